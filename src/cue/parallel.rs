@@ -1,6 +1,7 @@
 //! Runs numbered pieces of work on all cores.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 /// The results of `work(0)` to `work(count - 1)`, which are started in that order. Each thread has
 /// one `Scratch` for all its pieces. Work that `is_small` is not worth a thread.
@@ -41,11 +42,28 @@ pub fn map_in_parallel<Item: Sync, T: Send, Scratch: Default>(
     work: impl Fn(usize, &Item, &mut Scratch) -> T + Sync,
 ) -> Vec<T> {
     const CHUNK: usize = 1024;
-    let chunks = in_parallel(items.len().div_ceil(CHUNK), false, |chunk, scratch| {
-        let indices = chunk * CHUNK..items.len().min((chunk + 1) * CHUNK);
-        Vec::from_iter(indices.map(|index| work(index, &items[index], scratch)))
+    // Each result is written in its place, since joining the chunks would need the memory twice.
+    let mut slots = Vec::from_iter(items.iter().map(|_| None));
+    for_chunks_in_parallel(&mut slots, CHUNK, |start, slots, scratch| {
+        for (slot, index) in slots.iter_mut().zip(start..) {
+            *slot = Some(work(index, &items[index], scratch));
+        }
     });
-    let mut results = Vec::with_capacity(items.len());
-    chunks.into_iter().for_each(|chunk| results.extend(chunk));
-    results
+    slots.into_iter().map_while(|filled| filled).collect()
+}
+
+/// The results of `work` on each chunk of a slice, with the index at which the chunk starts.
+pub fn for_chunks_in_parallel<Item: Send, T: Send, Scratch: Default>(
+    items: &mut [Item],
+    size: usize,
+    work: impl Fn(usize, &mut [Item], &mut Scratch) -> T + Sync,
+) -> Vec<T> {
+    // Only one thread ever takes a chunk. The locks are there to lend it.
+    let chunks = Vec::from_iter(items.chunks_mut(size).map(Mutex::new));
+    in_parallel(chunks.len(), false, |number, scratch| {
+        let mut chunk = chunks[number]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        work(number * size, &mut chunk, scratch)
+    })
 }

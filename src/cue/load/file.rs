@@ -3,9 +3,9 @@
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use crate::parallel::in_parallel;
+use crate::parallel::for_chunks_in_parallel;
 use crate::{Class, Diagnostic, Source};
 
 pub(super) const LARGEST_FILE_MIB: u64 = 256;
@@ -67,12 +67,9 @@ pub fn read_file(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
 /// that work can be shared.
 fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; size];
-    let parts = Mutex::new(bytes.chunks_mut(PART_BYTES).zip((0..).step_by(PART_BYTES)));
-    let read_next = |_, (): &mut ()| {
-        let next = parts.lock().unwrap_or_else(PoisonError::into_inner).next();
-        next.map_or(Ok(()), |(part, offset)| file.read_exact_at(part, offset))
-    };
-    let outcomes = in_parallel(size.div_ceil(PART_BYTES), false, read_next);
+    let outcomes = for_chunks_in_parallel(&mut bytes, PART_BYTES, |offset, part, (): &mut ()| {
+        file.read_exact_at(part, offset as u64)
+    });
     outcomes.into_iter().collect::<io::Result<()>>()?;
     Ok(bytes)
 }

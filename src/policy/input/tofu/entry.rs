@@ -20,7 +20,7 @@ use crate::policy::input::{InputError, unusable};
 /// The keys of a change, most of which are built on demand.
 pub struct TofuDetails {
     pub provider: Option<Arc<str>>,
-    pub requires_replace: Option<Data>,
+    pub requires_replace: Option<Box<Data>>,
     pub action: Action,
     pub references: Arc<LazyReferences>,
     /// What the rules read of a change.
@@ -110,9 +110,9 @@ pub fn notes(entry: &Entry) -> Option<Box<ChangeNotes>> {
     let notes = ChangeNotes {
         creates_first: *actions == Actions::CreateThenDelete,
         forgets: matches!(actions, Actions::Forget | Actions::CreateAndForget),
-        action_reason: entry.action_reason.clone(),
+        action_reason: entry.action_reason.as_deref().map(str::to_owned),
         import: import.and_then(|it| it.id.clone().or_else(|| it.identity.clone())),
-        deposed: entry.deposed.clone(),
+        deposed: entry.deposed.as_deref().map(str::to_owned),
     };
     (notes != ChangeNotes::default()).then(|| notes.into())
 }
@@ -155,7 +155,8 @@ impl ChangeDetails for TofuDetails {
         }
         keys.extend(
             self.requires_replace
-                .clone()
+                .as_deref()
+                .cloned()
                 .map(|paths| ("requires_replace", paths)),
         );
         keys.extend(self.references.keys(self.index, wanted, &self.reads));

@@ -80,8 +80,8 @@ pub struct Drifted {
 pub struct Entry<'a> {
     pub address: Arc<str>,
     pub previous_address: Option<Arc<str>>,
-    pub deposed: Option<String>,
-    pub action_reason: Option<String>,
+    pub deposed: Option<Box<str>>,
+    pub action_reason: Option<Box<str>>,
     pub mode: Mode,
     #[serde(borrow, rename = "type")]
     pub type_name: Cow<'a, str>,
@@ -103,7 +103,7 @@ pub struct Delta<'a> {
     pub after_unknown: Option<&'a RawValue>,
     pub before_sensitive: Option<&'a RawValue>,
     pub after_sensitive: Option<&'a RawValue>,
-    pub replace_paths: Option<Vec<AttrPath>>,
+    pub replace_paths: Option<Box<[AttrPath]>>,
     pub importing: Option<Box<Importing>>,
 }
 

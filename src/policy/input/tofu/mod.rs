@@ -196,16 +196,20 @@ fn changes(
         let details = TofuDetails {
             provider: provider(entry, names),
             requires_replace: (action == Action::Replace)
-                .then(|| requires_replace(entry, plan.is_abridged())),
+                .then(|| requires_replace(entry, plan.is_abridged()).into()),
             action,
             references: references.clone(),
             reads: reads.clone(),
             index,
             notes: notes(entry),
         };
-        Ok(change(entry, flags, details, names))
+        Ok::<_, Box<InputError>>(change(entry, flags, details, names))
     });
-    changes.into_iter().collect()
+    // With its error boxed a result is no larger than a change, so this reuses the memory.
+    changes
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .map_err(|error| *error)
 }
 
 /// The list `resources`. A change has the same index as its object.
