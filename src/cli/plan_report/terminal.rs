@@ -121,7 +121,7 @@ fn approvals(approvals: &Approvals) -> Text {
 
 pub fn drift(report: &DriftReport, detail: DiffOptions) -> Result<Text, Failure> {
     let (drifted, refreshed) = (report.drifted.len(), report.refreshed);
-    let pending = format!("{} pending changes from the specification.", report.pending);
+    let pending = format!("{} pending changes in the configuration.", report.pending);
     if drifted == 0 {
         let text = Text::toned(Tone::Good, "No drift. ");
         return Ok(text.plain(format!("{refreshed} resources refreshed; {pending}")));

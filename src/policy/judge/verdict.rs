@@ -310,10 +310,10 @@ fn name_the_unknown(
         .as_ref()
         .filter(|_| is_configuration)
     {
-        Some(untold) => {
-            let hints = [Some(untold(owner.as_deref())), diagnostic.hint.take()];
+        Some(hint_for) => {
+            let hints = [Some(hint_for(owner.as_deref())), diagnostic.hint.take()];
             diagnostic.hint = Some(Vec::from_iter(hints.into_iter().flatten()).join("; "));
-            format!("undecided: {value} is not told by the plan")
+            format!("undecided: {value} is not in the plan")
         }
         None if is_withheld => {
             format!("undecided: {value} is withheld; plan with --withhold-sensitive=false")

@@ -13,7 +13,9 @@ pub static JUDGING: LazyLock<JudgeOptions> = LazyLock::new(|| JudgeOptions {
         EntryList::Resources.key().into(),
     ],
     optional: vec!["before".into(), "after".into()],
-    lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
+    lacking_hint: Some(
+        "a create has no `before`, and a delete no `after`: put the guard behind `writes`".into(),
+    ),
     max_steps: None,
 });
 

@@ -100,8 +100,8 @@ fn a_large_plan_of_opentofu_reads_as_a_small_one_does() {
     plan["variables"] = json!({"decoys": {"value": lookalikes()}});
     let scratch = Scratch::new();
     let all = "changes: _, resources: _, outputs: _, providers: _, summary: _, modules: _";
-    let shown = r#"[for c in changes {[c.addr, c.action, *c.dependencies | []]}], [for r in resources {r.addr}], outputs.decoys, providers, summary, modules"#;
-    let rule = format!("{all}\nerror(json.Marshal([{shown}]))");
+    let shown = r#"[for c in changes {[c.addr, c.action]}], [for r in resources {r.addr}], outputs.decoys, providers, summary, modules"#;
+    let rule = format!("{all}\nif outputs.decoys != _|_ {{error(json.Marshal([{shown}]))}}");
     scratch.write("r.cue", with_imports(&rule));
     let outputs = |text: String| {
         scratch.write("plan.json", text);

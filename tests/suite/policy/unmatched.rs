@@ -42,6 +42,10 @@ fn a_guard_that_picks_nothing_is_told_from_one_that_finds_no_fault() {
             r#"if type == "Pod" {after: spec: hostNetwork: false}"#,
         ),
         (
+            "b_default",
+            r#"if (*after.spec.hostPID | false) {error("no")}"#,
+        ),
+        (
             "b_no_fault",
             r#"if type == "Pod" && after.spec.hostNetwork {error("no")}"#,
         ),

@@ -268,9 +268,10 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
             }
             reader.fields.push((name, value));
         }
-        reader
-            .close_object(first)
-            .map_err(|fault| reader.fail(fault))
+        reader.close_object(first).map_err(|mut fault| {
+            fault.message += ", in the object that ends here";
+            reader.fail(fault)
+        })
     }
 }
 

@@ -149,10 +149,14 @@ impl<'a> FlatRun<'a> {
                     false => require(!self.rule.has_defaults).and(Err(FlatStop::Violated)),
                 }
             }
-            TermKind::Constant(_)
-            | TermKind::Variable(_)
-            | TermKind::Choice(_)
-            | TermKind::Opaque(_) => Err(FlatStop::Unsure),
+            TermKind::Choice(parts) | TermKind::Opaque(parts) => {
+                // The evaluator computes the value, but only this run notes which keys a guard reads.
+                if !self.unconfirmed.has_matched {
+                    parts.iter().for_each(|part| _ = self.term(part));
+                }
+                Err(FlatStop::Unsure)
+            }
+            TermKind::Constant(_) | TermKind::Variable(_) => Err(FlatStop::Unsure),
         }
     }
 

@@ -141,7 +141,7 @@ fn an_unknown_reference_names_its_resource_and_what_would_tell_it() {
         root.scratch
             .run(&format!("check -p r.cue {flags} plan.json"))
             .exits(5)
-            .says("references.input.0 of terraform_data.a is not told by the plan")
+            .says("references.input.0 of terraform_data.a is not in the plan")
             .says(hint)
             .never_says("after apply");
     }
