@@ -6,27 +6,7 @@ use std::fmt::Debug;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::load::{Importer, PackageFiles, ParsedFile};
-use super::{Diagnostics, Program};
-
 const CASES: u32 = 1500;
-
-struct NoImports;
-
-impl Importer for NoImports {
-    fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
-        panic!("these programs do not import {path}")
-    }
-}
-
-pub fn compile(file: ParsedFile) -> Result<Program, Diagnostics> {
-    let main = PackageFiles {
-        import_path: String::new(),
-        name: String::new(),
-        files: vec![file],
-    };
-    Program::compile(&main, &mut NoImports)
-}
 
 /// Asserts that a fast path gives the same answers as the general one. `both` returns the two
 /// answers and whether the fast path was taken, which more than a tenth of the programs must do.

@@ -10,7 +10,7 @@ use crate::{Diagnostic, Mark, Source};
 
 const MAX_LABELS: usize = 24;
 /// Minified JSON is one line, and drawing it would bury the error.
-const LONGEST_LINE: usize = 300;
+const MAX_LINE_LEN: usize = 300;
 
 #[derive(Clone, Default)]
 pub struct Snippets {
@@ -48,7 +48,7 @@ impl Snippets {
             .next()
             .unwrap_or_default();
         let column = mark.position.line_and_column().1 as usize;
-        (column + rest.len() <= LONGEST_LINE).then_some(())?;
+        (column + rest.len() <= MAX_LINE_LEN).then_some(())?;
         let known = self
             .files
             .iter()

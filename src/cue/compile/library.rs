@@ -90,7 +90,7 @@ impl Compiler<'_> {
             let largest = Number::parse_literal(largest).ok()?;
             Some((Kind::NUMBER, largest.neg(), Some(largest)))
         };
-        let (kind, least, most) = match name {
+        let (kind, min, max) = match name {
             "uint" => (Kind::INT, 0.into(), None),
             "rune" => (Kind::INT, 0.into(), Some(0x10_FFFF.into())),
             "float32" => float("3.40282346638528859811704183484516925440e+38")?,
@@ -101,18 +101,18 @@ impl Compiler<'_> {
                     .iter()
                     .position(|b| *b == bits)?;
                 let count = BigInt::from(1) << (8 << size);
-                let least: BigInt = match sign {
+                let min: BigInt = match sign {
                     "u" => 0.into(),
                     "" => -&count / 2,
                     _ => return None,
                 };
-                (Kind::INT, int(least.clone())?, int(least + count - 1))
+                (Kind::INT, int(min.clone())?, int(min + count - 1))
             }
         };
         let mut parts = vec![self.node(Expr::Type(kind), span)];
         for (op, limit) in [
-            (BinaryOp::GreaterEqual, Some(least)),
-            (BinaryOp::LessEqual, most),
+            (BinaryOp::GreaterEqual, Some(min)),
+            (BinaryOp::LessEqual, max),
         ] {
             if let Some(limit) = limit {
                 let limit = self.constant(limit.into());

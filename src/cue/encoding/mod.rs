@@ -19,7 +19,7 @@ pub const MAX_DEPTH: usize = 127;
 pub const MAX_VALUES: usize = 10_000_000;
 
 /// Up to this many keys, comparing every pair is quicker than hashing them.
-const FEW_KEYS: usize = 16;
+const MAX_SCANNED_KEYS: usize = 16;
 
 /// What the writers show in place of a value that they cannot or must not write.
 const UNKNOWN: &str = "(known after apply)";

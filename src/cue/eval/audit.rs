@@ -82,7 +82,7 @@ impl Audit {
         origin: ValueOrigin,
         strictness: Strictness,
     ) {
-        let (least, finding) = match stop {
+        let (threshold, finding) = match stop {
             EvalStop::Unknown(unknown) if self.is_judging => (
                 Strictness::ConflictFree,
                 AuditFinding::Undecided(unknown, origin),
@@ -100,7 +100,7 @@ impl Audit {
                 _ => (Strictness::Complete, AuditFinding::Fault(fault)),
             },
         };
-        if strictness >= least {
+        if strictness >= threshold {
             self.note(vertex, finding);
         }
     }
@@ -131,7 +131,7 @@ impl Evaluator {
             audit = self.audit();
             self.walk(vertex, strictness, &mut audit);
         }
-        audit.summary.fatal = self.abandoned.clone().or(audit.summary.fatal);
+        audit.summary.fatal = self.budget.abandoned().cloned().or(audit.summary.fatal);
         audit.summary
     }
 
@@ -146,7 +146,7 @@ impl Evaluator {
             ..self.audit()
         };
         self.walk(vertex, strictness, &mut audit);
-        match self.abandoned.clone() {
+        match self.budget.abandoned().cloned() {
             Some(limit) => vec![(limit.vertex, AuditFinding::Fault(limit))],
             None => audit.all.unwrap_or_default(),
         }
@@ -308,28 +308,13 @@ impl Evaluator {
         }
     }
 
-    /// Whether all conjuncts of a vertex come from generated code, so that it needs no audit. That
-    /// code has no conflicts of its own, but its constants may differ where two of its types are
-    /// unified, so they are compared.
-    pub(super) fn is_trusted(&self, vertex: VertexId) -> bool {
-        let own = &self.vertices[vertex];
-        let is_generated =
-            |expr: crate::ir::ExprId| self.trusted.contains(&self.code().nodes[expr].source);
-        !self.trusted.is_empty()
-            && !own.flags.disallowed
-            && (own.conjuncts.iter()).all(|conjunct| conjunct.expr().is_some_and(is_generated))
-            && (own.conjuncts.windows(2))
-                .all(|pair| self.literal(&pair[0]) == self.literal(&pair[1]))
-    }
-
     /// Enforces the constraints on a struct or a list as a whole.
     pub(super) fn validate(&mut self, vertex: VertexId) -> Eval<()> {
-        let own = &mut self.vertices[vertex];
+        let own = &self.vertices[vertex];
         let checks = own.extras().checks.clone();
-        if checks.is_empty() || own.flags.being_validated || own.flags.provisional {
+        if checks.is_empty() || own.flags.provisional || !self.vertices.begin_validation(vertex) {
             return Ok(());
         }
-        own.flags.being_validated = true;
         let subject = Operand::Vertex(vertex);
         let (results, taint) = self.tracked(|ev| {
             ev.focused(vertex, |ev| {
@@ -340,7 +325,7 @@ impl Evaluator {
             })
         });
         self.taints.absorb(taint);
-        self.vertices[vertex].flags.being_validated = false;
+        self.vertices.end_validation(vertex);
         results.map(drop)
     }
 }

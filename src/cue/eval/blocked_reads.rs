@@ -23,7 +23,7 @@ use crate::syntax::descend;
 #[derive(Default)]
 pub struct BlockedReads {
     /// The program has nodes, and some body has been blocked.
-    pub is_possible: bool,
+    is_possible: bool,
     /// A cache of what the blocked bodies of each vertex read. Filling in a result clears it.
     reads: FxHashMap<(VertexId, ReadExtent), Taint>,
 }
@@ -40,6 +40,11 @@ enum ReadExtent {
 }
 
 impl BlockedReads {
+    /// To be called when a body is blocked in a program with nodes. Until then reads cost nothing.
+    pub fn enable(&mut self) {
+        self.is_possible = true;
+    }
+
     pub fn forget(&mut self) {
         self.reads = FxHashMap::default();
     }
@@ -109,7 +114,7 @@ impl Evaluator {
 
     fn read_outer_bodies(&mut self, field: VertexId) {
         let mut path = Vec::new();
-        for outer in Vec::from_iter(self.ancestors(field)) {
+        for outer in Vec::from_iter(self.vertices.ancestors(field)) {
             if !path.is_empty() && self.vertices[outer].state == VertexState::Done {
                 for body in self.speculate(outer) {
                     self.read_field_of(body, &path);

@@ -14,9 +14,8 @@ use super::audit::{AuditSummary, Strictness};
 use super::defaults::{DefaultHistory, DefaultStatus, default_statuses};
 use super::disjunction::{ArmScript, Fork, MAX_LISTED};
 use super::fault::{ArmFailures, Fault, Severity, Unknown};
-use super::vertex::{Conjunct, VertexFlags, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, Vertex, VertexFlags, VertexId, VertexOutcome};
 use crate::Kind;
-use crate::ir::Label;
 use crate::syntax::descend;
 
 /// The alternatives of a vertex that survived.
@@ -68,7 +67,7 @@ impl Evaluator {
         if let Some(fault) = fork.dead_end {
             return Some(VertexOutcome::Failed(fault));
         }
-        if work.leaf.kind.overlaps(Kind::COMPOSITE) {
+        if work.leaf().kind.overlaps(Kind::COMPOSITE) {
             if self.vertices[vertex].flags.provisional {
                 let undecided = "a disjunction is not decided";
                 let fault = self.fault_of(vertex, Severity::Undetermined, undecided, []);
@@ -79,12 +78,12 @@ impl Evaluator {
                 return None;
             }
         }
-        let script = work.disjunctions.script.clone();
-        if work.awaited || !work.observed.is_empty() {
+        let script = work.disjunctions.script().clone();
+        if work.readers.is_awaited() || work.readers.has_read_fields() {
             self.revise(w, started, None);
         }
         self.clear(vertex);
-        self.vertices[vertex].flags.from_disjunction = true;
+        self.vertices.mark_from_disjunction(vertex);
         let start = Candidate {
             parent: 0,
             vertex,
@@ -99,7 +98,7 @@ impl Evaluator {
             true => self.faults_of(w, failures),
             false => Vec::new(),
         };
-        self.stack[w].disjunctions.candidate = None;
+        self.stack[w].disjunctions.end_trials();
         let arms_matter = survivors.len() > 1 && self.stack[w].tasks.blockers().next().is_none();
         // While an alternative waits for a vertex further out, it is not known which ones are
         // valid.
@@ -194,6 +193,26 @@ impl Evaluator {
         failures.into_iter().filter_map(fault).collect()
     }
 
+    /// A trial copy of `base`, with its conjuncts and at its depth.
+    fn new_candidate(&mut self, base: VertexId) -> VertexId {
+        let own = &self.vertices[base];
+        self.budget.count_candidate(own.conjuncts.len());
+        self.add_vertex(Vertex {
+            parent: Some(base),
+            depth: own.depth,
+            flags: VertexFlags {
+                candidate: true,
+                has_orphans: false,
+                is_document_struct: own.flags.is_document_struct
+                    && !self.is_absent_from_document(base),
+                ..own.flags
+            },
+            conjuncts: SmallVec::from_slice(&own.conjuncts),
+            document_value: own.document_value,
+            ..Vertex::root()
+        })
+    }
+
     /// Evaluates and audits one candidate.
     fn try_script(
         &mut self,
@@ -203,34 +222,20 @@ impl Evaluator {
     ) -> Result<Candidate, Arc<Fault>> {
         // Stop at once after a limit, since the rest of a round can cost several times all that
         // came before it.
-        if let Some(limit) = &self.abandoned {
+        if let Some(limit) = self.budget.abandoned() {
             return Err(limit.clone());
         }
-        self.counters.disjuncts += 1;
         let base = self.stack[w].vertex;
-        let vertex = self.new_vertex(base, Label::NONE);
-        let own = &self.vertices[base];
-        let traits = VertexFlags {
-            candidate: true,
-            has_orphans: false,
-            is_document_struct: own.flags.is_document_struct && !self.is_absent_from_document(base),
-            ..own.flags
-        };
-        let (depth, conjuncts) = (own.depth, SmallVec::from_slice(&own.conjuncts));
-        self.vertices[vertex].document_value = self.vertices[base].document_value;
-        self.counters.conjuncts += conjuncts.len();
+        let vertex = self.new_candidate(base);
+        let (work, started) = (&mut self.stack[w], self.journal.now());
         // A round moves its candidates from list to list, and each list grows by doubling.
-        self.stack[w].disjunctions.bytes += 4 * (size_of::<Candidate>() + size_of_val(&script[..]));
-        let candidate = &mut self.vertices[vertex];
-        (candidate.flags, candidate.depth, candidate.conjuncts) = (traits, depth, conjuncts);
-
-        let started = self.journal.now();
-        self.stack[w].disjunctions.candidate = Some(vertex);
-        self.stack[w].awaited = false;
+        let bytes = 4 * (size_of::<Candidate>() + size_of_val(&script[..]));
+        work.disjunctions.begin_trial(vertex, bytes);
+        work.readers.take_awaited();
         let fork = self.evaluate(vertex, &script, true);
         let (audit, read) = self.tracked(|ev| ev.examine(vertex, Strictness::Complete));
         // Results that were computed from this candidate do not hold for the next.
-        if std::mem::take(&mut self.stack[w].awaited) {
+        if self.stack[w].readers.take_awaited() {
             self.revise(w, started, Some(base));
         }
         let own_taint = self.vertices[vertex].taint;
@@ -336,12 +341,12 @@ impl Evaluator {
         }];
         if let (Some(unknown), true) = (contenders.iter().find_map(unknown_of), survivors.len() > 1)
         {
-            let kind = self.stack[w].leaf.kind;
+            let kind = self.stack[w].leaf().kind;
             let deferred = self.stack[w].disjunctions.pending().next();
             let deferred = deferred
                 .filter(|_| self.judging.is_some())
                 .map(Conjunct::origin);
-            self.vertices[vertex].extras_mut().undecided_alternatives =
+            self.vertices.extras_mut(vertex).undecided_alternatives =
                 choice.alternatives.into_vec();
             return VertexOutcome::Unknown(Unknown { kind, ..unknown }, deferred);
         }

@@ -196,7 +196,11 @@ impl Evaluator {
     /// Whether a struct with the marker is a node. One inside another node or a list of mentions is
     /// only a copy.
     fn is_node(&mut self, vertex: VertexId) -> bool {
-        let above: Vec<_> = self.ancestors(self.canonical(vertex)).skip(1).collect();
+        let above: Vec<_> = self
+            .vertices
+            .ancestors(self.vertices.canonical(vertex))
+            .skip(1)
+            .collect();
         self.vertices[vertex].flags.on_data_path
             && !(above.into_iter()).any(|v| self.lists_mentions(v) || self.has_marker(v))
     }
@@ -209,7 +213,7 @@ impl Evaluator {
     pub(super) fn mention_target(&mut self, entry: VertexId) -> Option<VertexId> {
         let own = &self.vertices[entry];
         own.parent
-            .filter(|&list| self.lists_mentions(self.canonical(list)))?;
+            .filter(|&list| self.lists_mentions(self.vertices.canonical(list)))?;
         let says_something = |term: &ConjunctTerm| !matches!(*term, ConjunctTerm::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
         let terms = own.conjuncts.iter().map(|conjunct| conjunct.term);
         let [ConjunctTerm::Expr(id, env)] = Vec::from_iter(terms.filter(says_something))[..] else {
@@ -255,7 +259,10 @@ impl Evaluator {
     /// the configuration instead, so it gives `None`.
     pub(super) fn node_outside(&mut self, vertex: VertexId) -> Option<VertexId> {
         let node = self.node_behind(vertex)?;
-        let is_within = |of| self.encloses(self.canonical(of), self.focus);
+        let is_within = |of| {
+            self.vertices
+                .encloses(self.vertices.canonical(of), self.focus())
+        };
         (!is_within(node) && !is_within(vertex)).then_some(node)
     }
 
@@ -328,10 +335,10 @@ impl Evaluator {
         };
         let input = FlowInput::Result(self.cells.slots[slot].cell);
         let conjunct = Conjunct::new(self.result_term(node, label, input, data.clone()));
-        let vertex = self.new_vertex(node, label);
-        let own = &mut self.vertices[vertex];
-        own.conjuncts.push(conjunct);
-        (own.flags.on_data_path, own.flags.provisional) = (false, false);
+        let mut holder = self.vertices[node].child(node, label);
+        holder.conjuncts.push(conjunct);
+        (holder.flags.on_data_path, holder.flags.provisional) = (false, false);
+        let vertex = self.add_vertex(holder);
         self.cells.slots[slot].value = Some((data, vertex));
         Ok(Some(self.current_vertex(vertex)))
     }

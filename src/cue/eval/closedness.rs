@@ -70,15 +70,42 @@ struct LayerSummary {
 /// All layers, interned so that equal enclosures have the same id.
 #[derive(Default)]
 pub struct Enclosures {
-    /// Every literal with embeddings is a scope, and not only the outermost. A judgement sets this.
-    pub scopes_nest: bool,
+    /// Every literal with embeddings is a scope, and not only the outermost.
+    scopes_nest: bool,
     layers: Arena<EnclosureLayer>,
     interned: FxHashMap<(Enclosure, LayerRole), Id<EnclosureLayer>>,
     /// A cache for the method of the same name.
     moved: FxHashMap<(Id<EnclosureLayer>, Enclosure), Enclosure>,
 }
 
+/// What closes one vertex in progress, and what keeps it open.
+#[derive(Default)]
+pub struct Groups {
+    closing: SmallVec<[Id<EnclosureLayer>; 2]>,
+    /// The enclosures of each `...`.
+    open: SmallVec<[Enclosure; 2]>,
+}
+
+impl Groups {
+    /// Notes a `...`, or something that may yet declare any field, in this enclosure.
+    pub fn keep_open(&mut self, enclosure: Enclosure) {
+        self.open.push(enclosure);
+    }
+
+    pub fn has_ellipsis(&self) -> bool {
+        !self.open.is_empty()
+    }
+}
+
 impl Enclosures {
+    /// The enclosures of a judgement, in which scopes nest.
+    pub fn for_judging() -> Enclosures {
+        Enclosures {
+            scopes_nest: true,
+            ..Enclosures::default()
+        }
+    }
+
     /// The enclosure with one more layer inside `outer`.
     pub fn enter(&mut self, outer: Enclosure, role: LayerRole) -> Enclosure {
         if let Some(&known) = self.interned.get(&(outer, role)) {
@@ -259,7 +286,7 @@ impl Evaluator {
         let Some(group) = self.closing_group(vertex, literal) else {
             return;
         };
-        let groups = &mut self.stack[w].groups;
+        let groups = &mut self.stack[w].groups.closing;
         if groups.contains(&group) {
             return;
         }
@@ -271,10 +298,7 @@ impl Evaluator {
             && matches!(layers[embedding].role, LayerRole::Embedding(_, own) if own == depth)
             && at == depth
         {
-            self.vertices[vertex]
-                .extras_mut()
-                .closing_scopes
-                .push(scope);
+            self.vertices.extras_mut(vertex).closing_scopes.push(scope);
         }
     }
 
@@ -282,6 +306,7 @@ impl Evaluator {
     /// deeper. A `...` on the way leaves what is below it open.
     fn is_closed_by_scope(&self, below: VertexId, depth: u16, literal: Id<EnclosureLayer>) -> bool {
         let around = self
+            .vertices
             .ancestors(below)
             .skip(1)
             .map(|above| &self.vertices[above]);
@@ -314,14 +339,29 @@ impl Evaluator {
         }
     }
 
+    /// Rejects the fields that the vertex's groups do not allow. A blocked task may be about to
+    /// allow one, so it counts as a `...`. A vertex inside a provisional candidate is not checked,
+    /// since it may still gain conjuncts.
+    pub(super) fn close(&mut self, w: usize) {
+        let work = &self.stack[w];
+        let flags = self.vertices[work.vertex].flags;
+        if work.groups.closing.is_empty() || flags.provisional && !flags.candidate {
+            return;
+        }
+        let blocked = work.tasks.unfinished().map(|conjunct| conjunct.enclosure);
+        let open: SmallVec<[_; 4]> = work.groups.open.iter().copied().chain(blocked).collect();
+        let groups = work.groups.closing.clone();
+        self.refuse_fields(work.vertex, &groups, &open);
+    }
+
     /// Marks the fields that some group does not allow. `open` holds the enclosures of each `...`.
-    pub(super) fn close(
+    fn refuse_fields(
         &mut self,
         vertex: VertexId,
         groups: &[Id<EnclosureLayer>],
         open: &[Enclosure],
     ) {
-        self.vertices[vertex].body_mut().has_group = true;
+        self.vertices.join_group(vertex, false);
         for &group in groups {
             let enclosures = &self.enclosures;
             if open.iter().any(|&other| enclosures.contains(group, other)) {
@@ -341,7 +381,8 @@ impl Evaluator {
                 .embedding
                 .and_then(|(_, scope)| scope);
             let is_reopened = |scope| open.iter().any(|&other| enclosures.contains(scope, other));
-            self.vertices[vertex].body_mut().closed |= !scope.is_some_and(is_reopened);
+            self.vertices
+                .join_group(vertex, !scope.is_some_and(is_reopened));
             for (refused, group) in refused_fields {
                 let definition = match self.enclosures.layers[group].role {
                     LayerRole::Definition(definition, _) => {
@@ -350,9 +391,9 @@ impl Evaluator {
                     _ => None,
                 };
                 let closed_by = definition.and_then(|conjunct| conjunct.expr());
-                self.vertices[vertex].extras_mut().closed_by = closed_by;
+                self.vertices.extras_mut(vertex).closed_by = closed_by;
                 self.reset(refused);
-                self.vertices[refused].flags.disallowed = true;
+                self.vertices.disallow(refused);
             }
         }
     }

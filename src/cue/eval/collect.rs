@@ -90,7 +90,7 @@ impl Evaluator {
                 .fault_of(unmet, Severity::Incomplete, FaultDetail::Required, [at])
                 .into());
         }
-        let named = if self.canonical(vertex) == field {
+        let named = if self.vertices.canonical(vertex) == field {
             field
         } else {
             vertex
@@ -110,13 +110,5 @@ impl Evaluator {
             .iter()
             .map(|member| name(member).unwrap_or_default());
         Ok(names.zip(values).collect())
-    }
-
-    /// Runs `body` with the focus on `vertex`.
-    pub(super) fn focused<T>(&mut self, vertex: VertexId, body: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.focus, vertex);
-        let result = body(self);
-        self.focus = outer;
-        result
     }
 }

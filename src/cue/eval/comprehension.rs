@@ -15,12 +15,13 @@ use std::sync::Arc;
 use smallvec::smallvec;
 
 use super::Evaluator;
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop, Fault, Severity, Unknown};
 use super::order::FieldRoute;
 use super::taint::Taint;
 use super::tasks::TaskInputs;
 use super::trace::GuardSite;
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, Members, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, ConjunctTerm, Members, VertexId, VertexOutcome};
 use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, IdRange, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
@@ -183,21 +184,21 @@ impl Evaluator {
         }
         for (key, value) in members {
             out.keys.push(key);
-            next.env = self.bind(at.env, value, key);
-            self.envs[next.env].secret |= taint.is_sensitive();
+            let is_secret = taint.is_sensitive() || self.vertices[value].flags.secret_label;
+            next.env = self.envs.bind(at.env, value, key, is_secret);
             descend(|| self.run_clauses(left, next, out))?;
         }
         Ok(())
     }
 
     fn guard(&mut self, condition: ExprId, env: EnvId) -> Eval<bool> {
-        if let Some(sites) = self.judging.as_mut().and_then(|it| it.sites.as_mut()) {
-            let (guard, focus) = (condition, self.focus);
-            sites.push(GuardSite { guard, env, focus });
+        let (guard, focus) = (condition, self.focus());
+        if let Some(session) = &mut self.judging {
+            session.note_site(GuardSite { guard, env, focus });
         }
         let holds = self.boolean(condition, env)?;
         if let Some(session) = self.judging.as_mut().filter(|_| holds) {
-            session.true_guards.insert(condition);
+            session.note_true(guard);
         }
         Ok(holds)
     }
@@ -230,9 +231,9 @@ impl Evaluator {
         let ConjunctTerm::Expr(body, env) = conjunct.term else {
             return Ok(TaskInputs::Nothing);
         };
-        let yields = self.yields(id, env, self.stack[w].tolerance)?;
+        let yields = self.yields(id, env, self.stack[w].tolerance())?;
         if !yields.faults.is_empty() {
-            let extras = self.vertices[self.stack[w].vertex].extras_mut();
+            let extras = self.vertices.extras_mut(self.stack[w].vertex);
             extras.failed_clauses.extend(yields.faults);
         }
         let read = self.taints.union(&yields.taints);
@@ -265,17 +266,18 @@ impl Evaluator {
     /// go on without it.
     pub(super) fn tolerate_missing_keys(&mut self, w: usize) -> bool {
         let work = &mut self.stack[w];
-        let is_due = work.tolerance == ClauseTolerance::Conflicts
+        let is_due = work.tolerance() == ClauseTolerance::Conflicts
             && (work.tasks.blockers()).any(|fault| fault.severity == Severity::MissingInDocument);
         if is_due {
-            (work.tolerance, work.progressed) = (ClauseTolerance::AlsoMissing, true);
+            work.tolerate(ClauseTolerance::AlsoMissing);
+            work.note_progress();
         }
         is_due
     }
 
     fn yielded(&mut self, of: Conjunct, body: ExprId, iteration: Iteration) -> Conjunct {
         // A guard can end a recursion as data can, so a body that passed one is not cyclic.
-        let is_shallow = self.vertices[self.focus].depth < MAX_GUARDED_RECURSION;
+        let is_shallow = self.vertices[self.focus()].depth < MAX_GUARDED_RECURSION;
         Conjunct {
             cyclic: of.cyclic && !(iteration.is_guarded && is_shallow),
             taint: self.taints.union(&[of.taint, iteration.taint]),
@@ -294,7 +296,7 @@ impl Evaluator {
                 } else {
                     Taint::CLEAN
                 });
-                work.progressed = true;
+                work.note_progress();
                 self.add_struct(w, yielded, literal, (body, env), true);
             }
             _ => self.add(w, yielded),
@@ -344,12 +346,14 @@ impl Evaluator {
 
     /// Records a body that an unknown keeps from being added.
     pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown, is_certain: bool) {
-        self.blocked_reads.is_possible = self.cells.has_nodes();
+        if self.cells.has_nodes() {
+            self.blocked_reads.enable();
+        }
         if let Some(code) = body.expr().filter(|_| !is_certain) {
             self.note_blocked(w, code);
         }
         let vertex = self.stack[w].vertex;
-        (self.vertices[vertex].extras_mut().blocked).push(BlockedBody {
+        (self.vertices.extras_mut(vertex).blocked).push(BlockedBody {
             body,
             unknown,
             is_certain,
@@ -463,12 +467,11 @@ impl Evaluator {
     ) -> Vec<VertexId> {
         let blocked = self.vertices[vertex].extras().blocked.clone();
         let speculation = |blocked: BlockedBody| {
-            let body = self.new_vertex(vertex, Label::NONE);
-            self.vertices[body].conjuncts.push(Conjunct {
+            let body = Conjunct {
                 enclosure: None,
                 ..blocked.body
-            });
-            body
+            };
+            self.new_temporary(vertex, [body])
         };
         blocked
             .into_iter()

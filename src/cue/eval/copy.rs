@@ -22,12 +22,24 @@ pub struct FollowedReferences {
     taken: FxHashSet<(VertexId, Enclosure)>,
     /// Repeated references (see `cycle`) with their targets. They wait until `has_acyclic_conjunct`
     /// holds.
-    pub repeats: Vec<(Conjunct, VertexId)>,
+    repeats: Vec<(Conjunct, VertexId)>,
     /// The vertex has a conjunct that no repeated reference brought.
-    pub has_acyclic_conjunct: bool,
+    has_acyclic_conjunct: bool,
     /// The target of the first reference, past any vertices that are only aliases of another.
     first: Option<VertexId>,
     pub alias_chain: AliasChain,
+}
+
+impl FollowedReferences {
+    /// Notes a conjunct that says something of the value, as a mere reference does not.
+    pub fn note_content(&mut self, conjunct: Conjunct) {
+        self.has_acyclic_conjunct |= !conjunct.cyclic;
+    }
+
+    /// The first repeated reference that is still waiting.
+    pub fn first_repeat(&self) -> Option<Conjunct> {
+        self.repeats.first().map(|&(via, _)| via)
+    }
 }
 
 impl Evaluator {
@@ -54,9 +66,9 @@ impl Evaluator {
     /// Unifies the vertex with `target`, which the reference `via` leads to.
     pub(super) fn copy(&mut self, w: usize, mut via: Conjunct, target: VertexId) {
         let at = self.stack[w].vertex;
-        let mut target = self.canonical(target);
+        let mut target = self.vertices.canonical(target);
         self.stack[w].taint(via.taint);
-        if target == self.canonical(at) {
+        if target == self.vertices.canonical(at) {
             return;
         }
         self.reclaim(target);
@@ -71,16 +83,21 @@ impl Evaluator {
         if self.take_leaf(w, via, target) {
             return;
         }
-        let flags = self.vertices[target].flags;
-        self.vertices[at].flags.is_document_struct |= self.is_absent_from_document(target);
-        self.vertices[at].flags.entry |= flags.entry;
+        if self.is_absent_from_document(target) {
+            self.vertices.mark_document_struct(at);
+        }
+        if self.vertices[target].flags.entry {
+            self.vertices.mark_entry(at);
+        }
         if let Some(alias) = self.alias_for(via, target) {
             via.taint = self.taints.union(&[via.taint, self.vertices[target].taint]);
             target = alias;
             self.reclaim(target);
         }
         self.stack[w].copies.first.get_or_insert(target);
-        if !is_new && self.loops(via.trail, target, at) || target == self.canonical(at) {
+        if !is_new && self.trails.loops(via.trail, target, at)
+            || target == self.vertices.canonical(at)
+        {
             return;
         }
         match self.repeats(via.trail, target, at) {
@@ -223,7 +240,7 @@ impl Evaluator {
         let is_refused = own.flags.disallowed || self.is_absent_from_document(target);
         let (outcome, taint) = (own.outcome.clone(), own.taint);
         let through = |ev: &mut Self, origin: ValueOrigin| ValueOrigin {
-            trail: ev.extend_trail(None, via, target, ev.stack[w].vertex),
+            trail: ev.trails.extend(None, via, target, ev.stack[w].vertex),
             ..origin
         };
         match outcome {
@@ -247,8 +264,9 @@ impl Evaluator {
                 self.constrain(w, via, |leaf, _| leaf.merge(&other));
             }
             VertexOutcome::Unknown(unknown, deferred) => {
-                let work = &mut self.stack[w];
-                work.deferred_constraint = work.deferred_constraint.or(deferred);
+                if let Some(deferred) = deferred {
+                    self.stack[w].defer_constraint(deferred);
+                }
                 self.add_unknown(w, via, unknown);
                 self.take_annotation(w, target);
                 self.read_blocked(target);
@@ -274,8 +292,7 @@ impl Evaluator {
             VertexOutcome::Struct => {
                 self.add_data_fields(w, via, &[]);
                 let at = self.stack[w].vertex;
-                let is_document = self.vertices[source].flags.is_document_struct;
-                self.vertices[at].flags.is_document_struct = is_document;
+                let is_document = self.vertices.mirror_document_struct(at, source);
                 for (label, child) in self.members(source) {
                     let field = self.insert(
                         w,
@@ -284,7 +301,9 @@ impl Evaluator {
                         snapshot(child),
                         FieldRoute::Declared,
                     );
-                    self.vertices[field].flags.in_document |= is_document;
+                    if is_document {
+                        self.vertices.mark_in_document(field);
+                    }
                 }
             }
             VertexOutcome::List => {
@@ -314,9 +333,16 @@ impl Evaluator {
             }
             _ => false,
         };
-        let body = self.vertices[work.vertex].body_mut();
-        body.sources = work.copies.sources.iter().copied().collect();
-        body.order_source = work.copies.alias_chain.order_source;
-        body.alias = work.copies.first.filter(|_| is_alias);
+        let copies = &work.copies;
+        let (sources, alias) = (
+            copies.sources.iter().copied(),
+            copies.first.filter(|_| is_alias),
+        );
+        self.vertices.record_sources(
+            work.vertex,
+            sources,
+            alias,
+            copies.alias_chain.order_source(),
+        );
     }
 }

@@ -14,7 +14,7 @@
 use super::Evaluator;
 use super::order::Anchor;
 use super::vertex::{Conjunct, VertexId};
-use crate::ir::{ExprId, Id};
+use crate::ir::{Arena, ExprId, Id};
 
 /// A linked list of followed references, by its latest step.
 pub type Trail = Option<Id<TrailStep>>;
@@ -31,7 +31,7 @@ pub struct TrailStep {
     /// For messages: the reference as written, and the trail that it was written on.
     citation: Option<(ExprId, Trail)>,
     /// Where the copied conjuncts stand in the order of fields (see `order`).
-    pub anchor: Anchor,
+    anchor: Anchor,
 }
 
 /// What is needed to give each conjunct that one reference copies its new trail.
@@ -47,20 +47,70 @@ pub struct TrailRebase {
     plain: Trail,
 }
 
-impl Evaluator {
+/// The steps of all trails.
+#[derive(Default)]
+pub struct Trails(Arena<TrailStep>);
+
+impl Trails {
+    pub fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    /// Where a conjunct with this trail stands in the order of fields.
+    pub fn anchor(&self, trail: Trail) -> Anchor {
+        trail.map_or(Anchor::None, |step| self.0[step].anchor)
+    }
+
     fn steps(&self, trail: Trail) -> impl Iterator<Item = TrailStep> + '_ {
-        let first = trail.map(|id| self.trails[id]);
-        std::iter::successors(first, |step| step.previous.map(|id| self.trails[id]))
+        let first = trail.map(|id| self.0[id]);
+        std::iter::successors(first, |step| step.previous.map(|id| self.0[id]))
     }
 
     /// The part of a trail that was not made at this vertex.
     fn inherited(&self, trail: Trail, at: VertexId) -> Trail {
-        match trail.map(|id| self.trails[id]) {
+        match trail.map(|id| self.0[id]) {
             Some(step) if step.at == at => step.outer,
             _ => trail,
         }
     }
 
+    /// Whether references alone have led back to `target`, as in `a: b, b: a`.
+    pub fn loops(&self, trail: Trail, target: VertexId, at: VertexId) -> bool {
+        let mut here = self.steps(trail).take_while(|step| step.at == at);
+        here.any(|step| step.target == target)
+    }
+
+    fn push(&mut self, previous: Trail, step: TrailStep) -> Trail {
+        let outer = self.inherited(previous, step.at);
+        Some(self.0.push(TrailStep {
+            previous,
+            outer,
+            ..step
+        }))
+    }
+
+    /// Adds the step of following `via` to `target`.
+    pub fn extend(&mut self, trail: Trail, via: Conjunct, target: VertexId, at: VertexId) -> Trail {
+        let step = TrailStep {
+            target,
+            at,
+            previous: None,
+            outer: None,
+            citation: via.expr().map(|reference| (reference, via.trail)),
+            anchor: Anchor::None,
+        };
+        self.push(trail, step)
+    }
+
+    /// The references that a reader would follow to get to a conjunct, last first.
+    pub fn citations(&self, trail: Trail) -> impl Iterator<Item = ExprId> + '_ {
+        let citation = |trail: Trail| self.0[trail?].citation;
+        std::iter::successors(citation(trail), move |&(_, trail)| citation(trail))
+            .map(|(reference, _)| reference)
+    }
+}
+
+impl Evaluator {
     /// Lets the conjunct of an optional field or a pattern repeat the references on its trail, if
     /// the field also has a regular, acyclic conjunct. Such recursion cannot go on without more
     /// data.
@@ -75,8 +125,9 @@ impl Evaluator {
     /// Whether a reference from `at` to `target` repeats: the target encloses `at`, or is on the
     /// trail that `at` inherited.
     pub(super) fn repeats(&self, trail: Trail, target: VertexId, at: VertexId) -> bool {
-        self.encloses(target, at)
-            || (self.steps(self.inherited(trail, at))).any(|step| step.target == target)
+        self.vertices.encloses(target, at)
+            || (self.trails.steps(self.trails.inherited(trail, at)))
+                .any(|step| step.target == target)
     }
 
     /// Whether a repeated reference repeats only steps that `Conjunct::repeatable_until` permits.
@@ -86,33 +137,19 @@ impl Evaluator {
         target: VertexId,
         at: VertexId,
     ) -> bool {
-        let trail = std::iter::successors(via.trail, |&id| self.trails[id].previous);
+        let trail = std::iter::successors(via.trail, |&id| self.trails.0[id].previous);
         let mut since = trail
             .take_while(|&id| Some(id) > via.repeatable_until)
-            .map(|id| self.trails[id]);
-        !self.encloses(target, at) && !since.any(|step| step.target == target && step.at != at)
-    }
-
-    /// Whether references alone have led back to `target`, as in `a: b, b: a`.
-    pub(super) fn loops(&self, trail: Trail, target: VertexId, at: VertexId) -> bool {
-        let mut here = self.steps(trail).take_while(|step| step.at == at);
-        here.any(|step| step.target == target)
-    }
-
-    fn push_step(&mut self, previous: Trail, step: TrailStep) -> Trail {
-        let outer = self.inherited(previous, step.at);
-        Some(self.trails.push(TrailStep {
-            previous,
-            outer,
-            ..step
-        }))
+            .map(|id| self.trails.0[id]);
+        !self.vertices.encloses(target, at)
+            && !since.any(|step| step.target == target && step.at != at)
     }
 
     /// Whether a step was taken at a vertex that encloses the target. Such steps are dropped in
     /// favour of the trails that the target's conjuncts already have: in `f: {in: _, out: in}`,
     /// what `out` takes from `in` came from the caller, not from `f`.
     fn is_stale(&self, step: &TrailStep, target: VertexId, at: VertexId) -> bool {
-        step.at != at && self.encloses(step.at, target)
+        step.at != at && self.vertices.encloses(step.at, target)
     }
 
     pub(super) fn begin_rebase(
@@ -122,7 +159,7 @@ impl Evaluator {
         at: VertexId,
         anchor: Option<Anchor>,
     ) -> TrailRebase {
-        let mut inherited = self.steps(self.inherited(via.trail, at));
+        let mut inherited = self.trails.steps(self.trails.inherited(via.trail, at));
         TrailRebase {
             via,
             target,
@@ -148,48 +185,26 @@ impl Evaluator {
         }
         let mut trail = via.trail;
         if own.trail.is_some() || rebase.has_stale_steps {
-            let known =
-                |step: &TrailStep| self.steps(own.trail).any(|own| own.target == step.target);
-            let kept: Vec<TrailStep> = (self.steps(via.trail))
+            let known = |step: &TrailStep| {
+                self.trails
+                    .steps(own.trail)
+                    .any(|own| own.target == step.target)
+            };
+            let kept: Vec<TrailStep> = (self.trails.steps(via.trail))
                 .filter(|step| step.at == at || !self.is_stale(step, target, at) && !known(step))
                 .collect();
-            self.counters.steps +=
-                self.steps(via.trail).count() * (1 + self.steps(own.trail).count());
-            trail = (kept.into_iter().rev()).fold(own.trail, |t, step| self.push_step(t, step));
+            let [via_steps, own_steps] =
+                [via.trail, own.trail].map(|it| self.trails.steps(it).count());
+            self.budget.spend(via_steps * (1 + own_steps));
+            trail = (kept.into_iter().rev()).fold(own.trail, |t, step| self.trails.push(t, step));
         }
-        let trail = self.extend_trail(trail, via, target, at);
+        let trail = self.trails.extend(trail, via, target, at);
         if let Some(step) = trail {
-            self.trails[step].anchor = rebase.anchor.unwrap_or(self.anchor_of(own.trail));
+            self.trails.0[step].anchor = rebase.anchor.unwrap_or(self.trails.anchor(own.trail));
         }
         if own.trail.is_none() {
             rebase.plain = trail;
         }
         (trail, cyclic)
-    }
-
-    /// Adds the step of following `via` to `target`.
-    pub(super) fn extend_trail(
-        &mut self,
-        trail: Trail,
-        via: Conjunct,
-        target: VertexId,
-        at: VertexId,
-    ) -> Trail {
-        let step = TrailStep {
-            target,
-            at,
-            previous: None,
-            outer: None,
-            citation: via.expr().map(|reference| (reference, via.trail)),
-            anchor: Anchor::None,
-        };
-        self.push_step(trail, step)
-    }
-
-    /// The references that a reader would follow to get to a conjunct, last first.
-    pub(super) fn citations(&self, trail: Trail) -> impl Iterator<Item = ExprId> + '_ {
-        let citation = |trail: Trail| self.trails[trail?].citation;
-        std::iter::successors(citation(trail), move |&(_, trail)| citation(trail))
-            .map(|(reference, _)| reference)
     }
 }

@@ -15,9 +15,10 @@ use smallvec::SmallVec;
 
 use super::Evaluator;
 use super::defaults::ArmMark;
+use super::env::EnvId;
 use super::fault::{ArmFailures, Fault, FaultDetail, Severity};
 use super::order::{Turn, TurnTiming};
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::Kind;
 use crate::ir::{Arm, Expr, ExprId, IdRange};
 
@@ -41,7 +42,7 @@ pub struct Disjunctions {
     /// around it.
     pending: SmallVec<[(Conjunct, Arms, Turn); 1]>,
     /// The arms taken so far, and for a candidate also those still to take.
-    pub script: ArmScript,
+    script: ArmScript,
     /// The disjunctions decided so far, in the order of the script.
     decided: SmallVec<[Arms; 2]>,
     /// The vertex is a candidate, which was given a script.
@@ -49,10 +50,10 @@ pub struct Disjunctions {
     /// The first disjunction that was decided in place, because only one arm was viable.
     forced: Option<(Conjunct, Arms)>,
     /// The candidate being tried, which references to the vertex lead to.
-    pub candidate: Option<VertexId>,
+    candidate: Option<VertexId>,
     /// The memory that the lists of candidates take until the vertex is done, not counting their
     /// vertices.
-    pub bytes: usize,
+    bytes: usize,
 }
 
 /// A disjunction that has to be decided by trying its arms.
@@ -81,6 +82,29 @@ impl Disjunctions {
             is_replay: !script.is_empty(),
             ..Disjunctions::default()
         }
+    }
+
+    pub fn script(&self) -> &ArmScript {
+        &self.script
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn candidate(&self) -> Option<VertexId> {
+        self.candidate
+    }
+
+    /// Leads references to a new candidate, which takes this much room in the lists of candidates.
+    pub fn begin_trial(&mut self, candidate: VertexId, bytes: usize) {
+        self.candidate = Some(candidate);
+        self.bytes += bytes;
+    }
+
+    /// Leads references to the vertex itself again.
+    pub fn end_trials(&mut self) {
+        self.candidate = None;
     }
 
     pub fn has_decided(&self) -> bool {
@@ -127,7 +151,7 @@ impl Evaluator {
 
     /// Whether an arm's kind or literal alone rules it out.
     fn excludes(&self, w: usize, arm: ExprId) -> bool {
-        let leaf = &self.stack[w].leaf;
+        let leaf = self.stack[w].leaf();
         let kind = match self.code().expr(arm) {
             Expr::Constant(id) => {
                 let constant = &self.code().constants[id];
@@ -163,7 +187,7 @@ impl Evaluator {
         };
         let taken = match own.script.get(own.decided.len()) {
             Some(&arm) => arm,
-            None if work.unknown.is_some() && viable().next().is_some() => return Ok(false),
+            None if work.unknown().is_some() && viable().next().is_some() => return Ok(false),
             None => {
                 let viable = viable().map(|(arm, (value, preference))| ViableArm {
                     arm,
@@ -188,7 +212,7 @@ impl Evaluator {
         let work = &mut self.stack[w];
         work.disjunctions.pending.pop();
         work.disjunctions.decided.push(written);
-        self.vertices[work.vertex].flags.from_disjunction = true;
+        self.vertices.mark_from_disjunction(work.vertex);
         self.count_scanned(self.stack[w].disjunctions.decided.len());
         let arm = self.arms(of, written).nth(taken as usize);
         if let Some((arm, _)) = arm {
@@ -235,7 +259,7 @@ impl Evaluator {
                 elimination.unlisted += 1;
                 continue;
             }
-            let mut leaf = work.leaf.clone();
+            let mut leaf = work.leaf().clone();
             let merged = match self.code().expr(expr) {
                 Expr::Constant(id) => leaf.set(self.code().constants[id].clone(), arm.origin()),
                 Expr::Type(kind) | Expr::Interpolation(kind, _) => leaf.narrow(kind, arm.origin()),
@@ -244,7 +268,7 @@ impl Evaluator {
             };
             (elimination.causes).extend(merged.err().map(|clash| self.clash(w, *clash)));
         }
-        if let (Some((atom, _)), Arms::Written(arms, _)) = (&work.leaf.atom, arms) {
+        if let (Some((atom, _)), Arms::Written(arms, _)) = (&work.leaf().atom, arms) {
             elimination.attempt = Some((atom.clone(), arms));
         }
         self.empty_disjunction(work.vertex, elimination)
@@ -258,7 +282,7 @@ impl Evaluator {
     ) -> Arc<Fault> {
         // `x | error("…")` replaces the errors of the other arms.
         let is_custom = |cause: &Arc<Fault>| {
-            cause.severity == Severity::Raised && self.canonical(cause.vertex) == vertex
+            cause.severity == Severity::Raised && self.vertices.canonical(cause.vertex) == vertex
         };
         if elimination.causes.iter().any(is_custom) {
             elimination.causes.retain(is_custom);

@@ -51,7 +51,7 @@ impl Evaluator {
         if let (ConjunctTerm::Data(member), true) =
             (member, held.map(ConjunctTerm::Data) == Some(whole.term))
         {
-            self.vertices[child].document_value = Some(member);
+            self.vertices.attach_document_value(child, member);
         }
     }
 
@@ -74,7 +74,7 @@ impl Evaluator {
         };
         match is_intact {
             true => vertex,
-            false => self.stand_in(self.canonical(vertex)),
+            false => self.stand_in(self.vertices.canonical(vertex)),
         }
     }
 
@@ -122,8 +122,7 @@ impl Evaluator {
             },
             ..Vertex::root()
         };
-        let known = session.stand_ins.entry(held);
-        let stand_in = *known.or_insert_with(|| self.vertices.push(plain));
+        let stand_in = session.stand_in(held, || self.vertices.add(plain));
         self.expand(stand_in);
         stand_in
     }

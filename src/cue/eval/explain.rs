@@ -14,12 +14,12 @@ pub const REDACTED: &str = "(sensitive)";
 pub const UNKNOWN: &str = "(known after apply)";
 
 /// How many characters of one value a message quotes.
-const LONGEST_QUOTE: usize = 200;
+const MAX_QUOTE_CHARS: usize = 200;
 /// How many references are cited for one value.
 const MAX_CITATIONS: usize = 6;
 /// How much of the path a limit's error shows. A limit is often met far down in an endless value,
 /// where the start of the path says more.
-const LONGEST_PATH_TO_LIMIT: usize = 16;
+const MAX_LIMIT_PATH_LEN: usize = 16;
 /// A judged struct may have a finding for each of its keys, so one with more fields than this is
 /// not searched for hints.
 pub const MAX_FIELDS_FOR_HINTS: usize = 256;
@@ -27,7 +27,7 @@ pub const MAX_FIELDS_FOR_HINTS: usize = 256;
 impl Evaluator {
     /// Quotes a value for a message, redacted if what is being evaluated is sensitive.
     pub(super) fn show(&self, data: &Data) -> String {
-        quote(data, self.is_confidential(self.focus))
+        quote(data, self.is_confidential(self.focus()))
     }
 
     pub(super) fn show_operand(&self, operand: &Operand) -> String {
@@ -64,7 +64,7 @@ impl Evaluator {
         let mut diagnostic = Diagnostic::new(class, self.message(fault));
         diagnostic.path = self.path_of(if has_path { fault.vertex } else { reached });
         if class == Class::Limit {
-            diagnostic.path.0.truncate(LONGEST_PATH_TO_LIMIT);
+            diagnostic.path.0.truncate(MAX_LIMIT_PATH_LEN);
         }
         diagnostic.marks = self.marks(fault);
         diagnostic.hint = self.hint(fault);
@@ -125,9 +125,15 @@ impl Evaluator {
         match &fault.problem {
             FaultDetail::Text(text) => text.to_string(),
             FaultDetail::Unsatisfied(message, ..) => message.clone(),
-            FaultDetail::SchemaMismatch { lead, reason, .. } => format!("{lead}{reason}"),
+            FaultDetail::CallFailed { function, cause } => {
+                format!("error in call to {function}: {cause}")
+            }
+            FaultDetail::SchemaMismatch { tally, reason, .. } => match tally {
+                Some(tally) => format!("{tally}; the first fails with {reason}"),
+                None => reason.clone(),
+            },
             FaultDetail::Lengths([a, b]) => {
-                let (a, b) = (a.least.min(b.least), a.least.max(b.least));
+                let (a, b) = (a.min_len.min(b.min_len), a.min_len.max(b.min_len));
                 format!("incompatible list lengths ({a} and {b})")
             }
             FaultDetail::Unequal(a, b) => {
@@ -166,6 +172,14 @@ impl Evaluator {
                 "the rule needs this field, and the document does not have it".into()
             }
             FaultDetail::EmptyDisjunction(_) | FaultDetail::Several(_) => String::new(),
+        }
+    }
+
+    /// The message of a validator's own fault, for a sentence that names the validator already.
+    pub(super) fn validator_reason(&self, fault: &Fault) -> String {
+        match &fault.problem {
+            FaultDetail::CallFailed { cause, .. } => cause.clone(),
+            _ => self.message(fault),
         }
     }
 
@@ -238,13 +252,18 @@ impl Evaluator {
             marks.push(Mark { position, role });
         };
         for origin in &fault.origins {
-            let citations: Vec<_> = self.citations(origin.trail).take(MAX_CITATIONS).collect();
+            let citations: Vec<_> = self
+                .trails
+                .citations(origin.trail)
+                .take(MAX_CITATIONS)
+                .collect();
             if let Some(expr) = origin.expr {
                 let (position, role) = match (&fault.problem, code.expr(expr)) {
                     (FaultDetail::NotAllowed(_), _) => (code.declaration(expr), "not allowed"),
                     (FaultDetail::Required, _) => (code.declaration(expr), "required here"),
                     (
                         FaultDetail::Text(_)
+                        | FaultDetail::CallFailed { .. }
                         | FaultDetail::Undefined { .. }
                         | FaultDetail::Lengths(_),
                         _,
@@ -318,7 +337,8 @@ impl Evaluator {
             // the caller's.
             let is_passed_on = |id| matches!(self.code().expr(id), Expr::HostCall(..));
             !origin.expr.is_some_and(is_passed_on)
-                && (self.citations(origin.trail)).any(|cited| self.code().passes_definition(cited))
+                && (self.trails.citations(origin.trail))
+                    .any(|cited| self.code().passes_definition(cited))
         };
         is_imposed(origin) && !fault.origins.iter().all(is_imposed)
     }
@@ -326,7 +346,7 @@ impl Evaluator {
     fn hint(&self, fault: &Fault) -> Option<String> {
         let (within, label) = match &fault.problem {
             FaultDetail::Undefined { within, label } if self.entry_may_omit(*within, *label) => {
-                return self.judging.as_ref()?.lacking_hint.clone();
+                return self.judging.as_ref()?.lacking_hint().map(str::to_owned);
             }
             _ if fault.sensitive => return None,
             FaultDetail::EmptyDisjunction(elimination) => {
@@ -366,6 +386,7 @@ impl Evaluator {
     pub(super) fn arm_mismatch_rank(&self, vertex: VertexId, fault: &Fault) -> u8 {
         let depth = (self.vertices[fault.vertex].depth).saturating_sub(self.vertices[vertex].depth);
         let candidate = self
+            .vertices
             .ancestors(fault.vertex)
             .find(|&v| self.vertices[v].parent == Some(vertex));
         let fields = candidate.map_or(&[][..], |candidate| self.vertices[candidate].arcs());
@@ -416,7 +437,7 @@ pub fn quote(data: &Data, hide: bool) -> String {
 }
 
 pub fn shorten(mut text: String) -> String {
-    if let Some((end, _)) = text.char_indices().nth(LONGEST_QUOTE) {
+    if let Some((end, _)) = text.char_indices().nth(MAX_QUOTE_CHARS) {
         text.replace_range(end.., "…");
     }
     text

@@ -24,7 +24,7 @@ impl Evaluator {
     /// The limit that was reached, if any. Every result that this evaluator gave after that is
     /// meaningless.
     pub(crate) fn limit_reached(&self) -> Option<Diagnostic> {
-        let fault = self.abandoned.as_ref()?;
+        let fault = self.budget.abandoned()?;
         Some(self.explain(fault, fault.vertex))
     }
 }

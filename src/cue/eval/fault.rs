@@ -11,7 +11,7 @@ use super::constraint::ValueCheck;
 use super::cycle::Trail;
 use super::fields::ListLength;
 use super::vertex::VertexId;
-use crate::ir::{Arm, ExprId, IdRange, Label};
+use crate::ir::{Arm, Builtin, ExprId, IdRange, Label};
 use crate::{Data, Kind};
 
 pub type Eval<T> = Result<T, EvalStop>;
@@ -72,6 +72,11 @@ pub struct ValueOrigin {
 pub enum FaultDetail {
     /// A finished message, which is already free of sensitive values.
     Text(Cow<'static, str>),
+    /// A function of the library refused its arguments, none of which is sensitive.
+    CallFailed {
+        function: Builtin,
+        cause: String,
+    },
     /// Two different atoms: the new one, and the one that was there.
     Unequal(Data, Data),
     /// Two values whose kinds exclude each other.
@@ -81,10 +86,10 @@ pub enum FaultDetail {
     /// A validator failed with a reason. It holds the finished message, the value, the validator
     /// and the validator's own fault.
     Unsatisfied(String, ConflictSide, ValueCheck, Arc<Fault>),
-    /// A value does not match a schema. The message is `lead` followed by `reason`, which is the
-    /// text of `cause`.
+    /// A value does not match a schema. `reason` is the text of `cause`.
     SchemaMismatch {
-        lead: String,
+        /// If there were several schemas, how many matched and how many had to.
+        tally: Option<String>,
         reason: String,
         cause: Arc<Fault>,
     },
@@ -222,9 +227,9 @@ impl Evaluator {
             || own.flags.secret
             || own.flags.secret_label
             // A let or an operand within a sensitive field has no mark of its own.
-            || own.flags.temporary && (self.ancestors(vertex)).any(|v| self.vertices[v].flags.secret)
+            || own.flags.temporary && (self.vertices.ancestors(vertex)).any(|v| self.vertices[v].flags.secret)
             || own.taint.is_sensitive()
-            || own.work_index().is_some_and(|work| self.stack[work].sensitive)
+            || own.work_index().is_some_and(|work| self.stack[work].is_sensitive())
     }
 
     /// A fault of `vertex`. It is marked sensitive if the vertex is, or if the current evaluation
@@ -253,7 +258,7 @@ impl Evaluator {
         problem: impl Into<FaultDetail>,
         at: ExprId,
     ) -> EvalStop {
-        EvalStop::Fault(self.fault_of(self.focus, severity, problem, [at.into()]))
+        EvalStop::Fault(self.fault_of(self.focus(), severity, problem, [at.into()]))
     }
 
     pub(super) fn conflict(&self, problem: impl Into<FaultDetail>, at: ExprId) -> EvalStop {

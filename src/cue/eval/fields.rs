@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Evaluator;
 use super::closedness::LayerRole;
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop, FaultDetail, Severity, ValueOrigin};
 use super::operand::Operand;
 use super::order::{FieldRoute, Turn, TurnTiming};
 use super::taint::Taint;
 use super::tasks::{TaskInputs, TaskKind};
-use super::vertex::{Conjunct, ConjunctTerm, Env, EnvId, VertexId, VertexOutcome, VertexState};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Decl, Expr, ExprId, Field, Label, StructLiteral};
 use crate::{Data, Kind, Presence};
 
@@ -32,9 +35,41 @@ enum PatternFilter {
 /// The length that the lists unified in one vertex require.
 #[derive(Clone, Copy)]
 pub struct ListLength {
-    pub least: usize,
+    pub min_len: usize,
     pub is_exact: bool,
     origin: ValueOrigin,
+}
+
+/// Struct literals, each with the environment that it opened.
+pub type Literals = SmallVec<[(ExprId, EnvId); 2]>;
+
+/// What the structs and lists among the conjuncts of a vertex in progress say of it as a whole.
+#[derive(Default)]
+pub struct Structure {
+    literals: Literals,
+    is_struct_by_default: bool,
+    length: Option<ListLength>,
+}
+
+impl Structure {
+    /// The struct literals that it has met, whose declarations may depend on its disjunctions.
+    pub fn literals(&self) -> &[(ExprId, EnvId)] {
+        &self.literals
+    }
+
+    pub fn take_literals(&mut self) -> Literals {
+        std::mem::take(&mut self.literals)
+    }
+
+    /// Whether a literal or data makes it a struct, unless another conjunct gives it another kind.
+    pub fn is_struct_by_default(&self) -> bool {
+        self.is_struct_by_default
+    }
+
+    /// Its length, if it has met a list.
+    pub fn length(&self) -> Option<ListLength> {
+        self.length
+    }
 }
 
 impl Evaluator {
@@ -52,12 +87,8 @@ impl Evaluator {
         conjunct.enclosure =
             (self.enclosures).within_literal(conjunct.enclosure, id, literal, depth);
         self.open_struct(w, conjunct, literal);
-        let env = self.envs.push(Env {
-            trail: conjunct.trail,
-            cyclic: conjunct.cyclic,
-            ..Env::of_literal(outer, vertex)
-        });
-        self.stack[w].literals.push((id, env));
+        let env = self.envs.open_literal(outer, vertex, conjunct);
+        self.stack[w].structure.literals.push((id, env));
         let part = |expr| conjunct.with(ConjunctTerm::Expr(expr, env));
         for decl in literal.decls {
             match self.code().decls[decl] {
@@ -69,7 +100,7 @@ impl Evaluator {
                     };
                     let value = part(field.value);
                     let child = self.add_field(w, conjunct, label, (field, value), route);
-                    self.vertices[child].flags.secret_label = false;
+                    self.vertices.reveal_label(child);
                 }
                 Decl::DynamicField(label, field) => {
                     self.schedule(w, TaskKind::DynamicField(field), part(label));
@@ -87,7 +118,7 @@ impl Evaluator {
                         sensitive,
                         turn: self.stack[w].arrivals.enqueue(TurnTiming::Late),
                     };
-                    self.add_pattern(w, pattern);
+                    self.vertices.add_pattern(self.stack[w].vertex, pattern);
                 }
                 Decl::Embedding(value) => {
                     let embedded = self.embedded(part(value), value, depth);
@@ -112,11 +143,13 @@ impl Evaluator {
         });
         self.join_group(w, conjunct.enclosure);
         let work = &mut self.stack[w];
-        work.host_values.shapes += u32::from(!only_embeds);
-        work.struct_by_default |= (!only_embeds || literal.open) && !embeds_top;
-        work.copies.has_acyclic_conjunct |= !conjunct.cyclic && !only_embeds;
+        if !only_embeds {
+            work.host_values.add_shape();
+            work.copies.note_content(conjunct);
+        }
+        work.structure.is_struct_by_default |= (!only_embeds || literal.open) && !embeds_top;
         if literal.open {
-            work.open.push(conjunct.enclosure);
+            work.groups.keep_open(conjunct.enclosure);
         }
         if !literal.may_be_scalar {
             self.narrow(w, conjunct, Kind::STRUCT);
@@ -142,7 +175,7 @@ impl Evaluator {
     ) -> VertexId {
         if label.is_regular()
             && field.presence != Presence::Optional
-            && self.stack[w].leaf.kind != Kind::STRUCT
+            && self.stack[w].leaf().kind != Kind::STRUCT
         {
             self.narrow(w, literal, Kind::STRUCT);
         }
@@ -183,7 +216,9 @@ impl Evaluator {
             Ok(label) => {
                 let child =
                     self.add_field(w, conjunct, label, (field, value), FieldRoute::Declared);
-                self.vertices[child].flags.secret_label |= is_secret;
+                if is_secret {
+                    self.vertices.hide_label(child);
+                }
                 Ok(TaskInputs::Labels(vec![label]))
             }
             Err(EvalStop::Unknown(unknown)) => {
@@ -197,19 +232,22 @@ impl Evaluator {
 
     pub(super) fn add_data_fields(&mut self, w: usize, of: Conjunct, fields: &[(Arc<str>, Data)]) {
         self.narrow(w, of, Kind::STRUCT);
-        self.stack[w].struct_by_default = true;
+        self.stack[w].structure.is_struct_by_default = true;
         self.join_group(w, of.enclosure);
         let is_document = self.judging.is_some() && self.meet_document(w, fields);
-        self.stack[w].host_values.shapes += 1;
+        self.stack[w].host_values.add_shape();
         let parent = self.member_source(w, of.term);
         for (name, data) in fields {
             let label = self.program.labels.regular(name);
             let value = of.with(self.member_term(&parent, label, data.clone()));
             let child = self.insert(w, label, Presence::Regular, value, FieldRoute::Declared);
             self.pass_document_value(of, child, value.term);
-            let own = &mut self.vertices[child];
-            own.flags.secret_label |= of.taint.is_sensitive() && own.conjuncts.len() == 1;
-            self.vertices[child].flags.in_document |= is_document;
+            if of.taint.is_sensitive() && self.vertices[child].conjuncts.len() == 1 {
+                self.vertices.hide_label(child);
+            }
+            if is_document {
+                self.vertices.mark_in_document(child);
+            }
         }
     }
 
@@ -223,31 +261,28 @@ impl Evaluator {
         route: FieldRoute,
     ) -> VertexId {
         let vertex = self.stack[w].vertex;
-        let child = self.vertices[vertex].arc(label).unwrap_or_else(|| {
-            let has_orphans = self.vertices[vertex].flags.has_orphans;
-            let adopted = has_orphans.then(|| self.journal.adopt(vertex, label));
-            let child = adopted
-                .flatten()
-                .unwrap_or_else(|| self.new_vertex(vertex, label));
-            self.vertices[child].state = VertexState::Fresh;
-            self.vertices[child].presence = presence;
-            let arcs = &mut self.vertices[vertex].body_mut().arcs;
-            self.counters.bodies += usize::from(arcs.all().is_empty());
-            arcs.push(label, child);
-            self.mark_if_entry(child);
-            child
-        });
-        self.counters.conjuncts += 1;
-        self.counters.steps += 1;
+        let known = self.vertices[vertex].arc(label);
+        let child = known.unwrap_or_else(|| self.declare(vertex, label, presence));
+        self.budget.count_conjunct();
         conjunct.ignores_defaults = false;
         conjunct.optional = presence == Presence::Optional;
         conjunct.required = presence == Presence::Required;
-        let own = &mut self.vertices[child];
-        own.conjuncts.push(conjunct);
-        own.presence = own.presence.unify(presence);
-        let is_new = own.conjuncts.len() == 1;
+        self.vertices.add_declaration(child, conjunct, presence);
+        let is_new = self.vertices[child].conjuncts.len() == 1;
         self.stack[w].arrivals.note(label, route, is_new);
         self.note_change(w, label, child);
+        child
+    }
+
+    /// Gives a vertex a child that it does not have now. One that it had before a reset is reused.
+    fn declare(&mut self, parent: VertexId, label: Label, presence: Presence) -> VertexId {
+        let adopted = self.vertices.adopt(parent, label);
+        let child = adopted.unwrap_or_else(|| self.new_vertex(parent, label));
+        if self.vertices[parent].arcs().is_empty() {
+            self.budget.count_body();
+        }
+        self.vertices.declare(parent, child, presence);
+        self.mark_if_entry(child);
         child
     }
 
@@ -272,12 +307,12 @@ impl Evaluator {
         rest: Option<Conjunct>,
     ) {
         self.narrow(w, list, Kind::LIST);
-        self.stack[w].host_values.shapes += 1;
-        if self.stack[w].leaf.kind != Kind::LIST {
+        self.stack[w].host_values.add_shape();
+        if self.stack[w].leaf().kind != Kind::LIST {
             return;
         }
         let length = ListLength {
-            least: elements.len(),
+            min_len: elements.len(),
             is_exact: rest.is_none(),
             origin: list.origin(),
         };
@@ -290,7 +325,7 @@ impl Evaluator {
                 sensitive: false,
                 turn: Turn::default(),
             };
-            self.add_pattern(w, pattern);
+            self.vertices.add_pattern(self.stack[w].vertex, pattern);
         }
         for (position, element) in elements.into_iter().enumerate() {
             let label = Label::index(position);
@@ -300,26 +335,18 @@ impl Evaluator {
     }
 
     fn unify_length(&mut self, w: usize, new: ListLength) {
-        let own = self.stack[w].length.unwrap_or(new);
-        let (shorter, longer) = match new.least < own.least {
+        let own = self.stack[w].structure.length.unwrap_or(new);
+        let (shorter, longer) = match new.min_len < own.min_len {
             true => (new, own),
             false => (own, new),
         };
-        if shorter.is_exact && shorter.least < longer.least {
+        if shorter.is_exact && shorter.min_len < longer.min_len {
             let problem = FaultDetail::Lengths([own, new]);
             let origins = [own.origin, new.origin];
             let fault = self.fault_of(self.stack[w].vertex, Severity::Conflict, problem, origins);
             self.stack[w].fail(fault);
         }
-        self.stack[w].length = Some(if shorter.is_exact { shorter } else { longer });
-    }
-
-    fn add_pattern(&mut self, w: usize, pattern: PatternConstraint) {
-        let vertex = self.stack[w].vertex;
-        let patterns = &mut self.vertices[vertex].body_mut().patterns;
-        // Most have just one.
-        patterns.reserve_exact(patterns.is_empty().into());
-        patterns.push(pattern);
+        self.stack[w].structure.length = Some(if shorter.is_exact { shorter } else { longer });
     }
 
     /// Tries every pattern on every field, and says whether any pair was new.
@@ -337,18 +364,13 @@ impl Evaluator {
     pub(super) fn apply_patterns_to(&mut self, w: usize, child: VertexId) -> bool {
         let vertex = self.stack[w].vertex;
         let before = self.vertices[child].patterns_tried;
-        loop {
-            let next = self.vertices[child].patterns_tried as usize;
-            let patterns = self.vertices[vertex].body.as_ref().map(|b| &b.patterns);
-            let Some(&pattern) = patterns.and_then(|patterns| patterns.get(next)) else {
-                return self.vertices[child].patterns_tried > before;
-            };
-            self.vertices[child].patterns_tried += 1;
+        while let Some((number, pattern)) = self.vertices.next_pattern(vertex, child) {
             if !self.apply_pattern(w, pattern, child) {
-                self.vertices[child].patterns_tried = next as u32;
+                self.vertices.retry_patterns(child, number);
                 return false;
             }
         }
+        self.vertices[child].patterns_tried > before
     }
 
     /// Tries a pattern on one field. It gives false if the filter is itself being computed from

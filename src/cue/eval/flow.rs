@@ -17,10 +17,11 @@ use rustc_hash::FxHashMap;
 
 use super::Evaluator;
 use super::cells::CellId;
+use super::env::EnvId;
 use super::fault::Eval;
 use super::operand::Operand;
 use super::references::SourceNodes;
-use super::vertex::{ConjunctTerm, EnvId, VertexId};
+use super::vertex::{ConjunctTerm, VertexId};
 use crate::ir::{Arena, Decl, Expr, ExprId, Id};
 use crate::syntax::descend;
 use crate::{Data, Kind};
@@ -59,9 +60,9 @@ pub struct Flows {
     /// came from, and is handed down to members without their being expanded.
     of_data: FxHashMap<Id<Data>, FlowInput>,
     /// The label of each dynamic field, by the field's value.
-    pub labels: FxHashMap<ExprId, ExprId>,
+    labels: FxHashMap<ExprId, ExprId>,
     /// A cache of the nodes that each list of inputs leads to.
-    pub traced: FxHashMap<Id<InputLink>, SourceNodes>,
+    traced: FxHashMap<Id<InputLink>, SourceNodes>,
 }
 
 impl Flows {
@@ -79,6 +80,20 @@ impl Flows {
             .map(|link| self.links[link].input)
     }
 
+    /// The expression for the label of the dynamic field that has this value.
+    pub fn label_of(&self, value: ExprId) -> Option<ExprId> {
+        self.labels.get(&value).copied()
+    }
+
+    pub fn traced(&self, list: Id<InputLink>) -> Option<&SourceNodes> {
+        self.traced.get(&list)
+    }
+
+    /// A list never changes, so its trace stays valid.
+    pub fn remember_trace(&mut self, list: Id<InputLink>, nodes: SourceNodes) {
+        self.traced.insert(list, nodes);
+    }
+
     pub fn of_term(&self, term: ConjunctTerm) -> Option<FlowInput> {
         match term {
             ConjunctTerm::Data(data) => self.of_data.get(&data).copied(),
@@ -90,9 +105,8 @@ impl Flows {
 impl Evaluator {
     pub(super) fn note_input(&mut self, w: usize, input: FlowInput) {
         if self.cells.has_nodes() {
-            let inputs = &mut self.vertices[self.stack[w].vertex].inputs;
-            let next = *inputs;
-            *inputs = Some(self.flows.links.push(InputLink { input, next }));
+            let link = |next| self.flows.links.push(InputLink { input, next });
+            self.vertices.add_input(self.stack[w].vertex, link);
         }
     }
 

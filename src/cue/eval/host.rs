@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::Evaluator;
 use super::audit::Strictness;
+use super::closedness::LayerRole;
 use super::collect::MarkHandling;
 use super::fault::{EvalStop, FaultDetail, ValueOrigin};
-use super::vertex::{Conjunct, ConjunctTerm, Env, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, ConjunctTerm, Vertex, VertexId, VertexOutcome};
 use crate::encoding::json;
 use crate::ir::PackageId;
 use crate::syntax::ast;
@@ -72,7 +73,7 @@ impl Evaluator {
         let (root, _) = self.effective_with_sensitivity(root);
         let fields = Vec::from_iter(self.vertices[root].arcs().iter().map(|&(label, _)| label));
         let compiled = self.program.add_expression(source, expr, &fields)?;
-        let env = self.envs.push(Env::of_package(root));
+        let env = self.envs.open_package(root);
         // Selecting from a top-level field fails if there is a conflict anywhere in that field.
         let start = self.code().path_start(compiled);
         if let (Ok(whole), _) = self.tracked(|ev| ev.resolve(start, env)) {
@@ -105,7 +106,7 @@ impl Evaluator {
             .iter()
             .flat_map(|one| &self.vertices[one.0].conjuncts);
         let joined: Vec<_> = joined.copied().collect();
-        self.vertices[root].conjuncts.insert_many(0, joined);
+        self.vertices.prepend_conjuncts(root, joined);
     }
 
     pub fn data(&mut self, data: Data) -> Value {
@@ -115,36 +116,24 @@ impl Evaluator {
 
     /// Unifies values. One that lies in a definition closes the result, as a reference to it would.
     pub fn unify(&mut self, values: &[Value]) -> Value {
-        let unified = self.detached(values.iter().map(|value| ConjunctTerm::Copy(value.0)));
-        for (at, &Value(part)) in values.iter().enumerate() {
-            if self
-                .ancestors(part)
-                .any(|v| self.vertices[v].label.is_definition())
-            {
-                let role = super::closedness::LayerRole::Definition(part, 0);
-                self.vertices[unified.0].conjuncts[at].enclosure =
-                    self.enclosures.enter(None, role);
+        let unified = self.detached([]);
+        for &Value(part) in values {
+            let mut copy = Conjunct::new(ConjunctTerm::Copy(part));
+            let is_definition = |above: VertexId| self.vertices[above].label.is_definition();
+            if self.vertices.ancestors(part).any(is_definition) {
+                copy.enclosure = self.enclosures.enter(None, LayerRole::Definition(part, 0));
             }
+            self.vertices.add_conjunct(unified.0, copy);
         }
         unified
     }
 
     /// A value that is a root of its own.
     pub(super) fn detached(&mut self, terms: impl IntoIterator<Item = ConjunctTerm>) -> Value {
-        Value(self.vertices.push(super::vertex::Vertex {
+        Value(self.vertices.add(Vertex {
             conjuncts: terms.into_iter().map(Conjunct::new).collect(),
-            ..super::vertex::Vertex::root()
+            ..Vertex::root()
         }))
-    }
-
-    /// Marks a file as generated, so that `check` skips what only such files declare.
-    pub fn trust(&mut self, source: &Arc<Source>) {
-        let sources = &self.program.code.sources;
-        (self.trusted).extend(
-            sources
-                .ids()
-                .filter(|&id| Arc::ptr_eq(&sources[id], source)),
-        );
     }
 
     /// The expanded vertex with its default taken, and whether it or the choice of it is sensitive.
@@ -179,8 +168,8 @@ impl Evaluator {
     }
 
     pub fn parent(&self, value: Value) -> Option<Value> {
-        let parent = self.vertices[self.canonical(value.0)].parent?;
-        Some(Value(self.canonical(parent)))
+        let parent = self.vertices[self.vertices.canonical(value.0)].parent?;
+        Some(Value(self.vertices.canonical(parent)))
     }
 
     /// The expressions that are unified in it, without following references.
@@ -195,8 +184,9 @@ impl Evaluator {
         let own = &self.vertices[vertex];
         let has_shape = own.extras().unknown_shape.is_none();
         match self
-            .abandoned
-            .clone()
+            .budget
+            .abandoned()
+            .cloned()
             .map_or(own.outcome.clone(), VertexOutcome::Failed)
         {
             VertexOutcome::Atom(atom, _) => View::Scalar(atom),

@@ -17,6 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evaluator;
 use super::audit::{AuditFinding, Strictness};
+use super::closedness::Enclosures;
 use super::collect::MarkHandling;
 use super::fault::{Fault, FaultDetail, Severity, ValueOrigin};
 use super::trace::GuardSite;
@@ -60,12 +61,34 @@ pub struct JudgeSession {
     free: Vec<Label>,
     lists: Vec<Label>,
     optional: Vec<Label>,
-    pub lacking_hint: Option<String>,
-    pub true_guards: FxHashSet<ExprId>,
+    lacking_hint: Option<String>,
+    true_guards: FxHashSet<ExprId>,
     /// The stand-ins that have been made (see `document_reads`), by their data.
-    pub stand_ins: FxHashMap<Id<Data>, VertexId>,
+    stand_ins: FxHashMap<Id<Data>, VertexId>,
     /// Where guards have run, if that is asked for.
-    pub sites: Option<Vec<GuardSite>>,
+    sites: Option<Vec<GuardSite>>,
+}
+
+impl JudgeSession {
+    pub fn lacking_hint(&self) -> Option<&str> {
+        self.lacking_hint.as_deref()
+    }
+
+    /// Notes that a guard is about to run.
+    pub fn note_site(&mut self, site: GuardSite) {
+        if let Some(sites) = &mut self.sites {
+            sites.push(site);
+        }
+    }
+
+    pub fn note_true(&mut self, guard: ExprId) {
+        self.true_guards.insert(guard);
+    }
+
+    /// The one stand-in for this data, which `make` gives the first time.
+    pub fn stand_in(&mut self, data: Id<Data>, make: impl FnOnce() -> VertexId) -> VertexId {
+        *self.stand_ins.entry(data).or_insert_with(make)
+    }
 }
 
 impl Program {
@@ -77,7 +100,7 @@ impl Program {
     /// As `judge`, with a limit on memory if `mib` is lower than the usual one.
     pub fn judge_within(&self, document: &Data, options: &JudgeOptions, mib: usize) -> Judgement {
         let mut ev = self.judging_evaluator(document, options);
-        ev.max_memory_mib = ev.max_memory_mib.min(mib);
+        ev.budget.limit_memory(mib);
         let root = ev.root().0;
         let findings = ev.findings(root, Strictness::Concrete);
         let mut unjudged = ev.entries_relied_on(&findings);
@@ -101,7 +124,7 @@ impl Program {
             supplied,
             guards,
             findings: ev.report(findings),
-            exceeded_memory: ev.counters.estimated_mib > ev.max_memory_mib,
+            exceeded_memory: ev.budget.has_exceeded_memory(),
         }
     }
 
@@ -110,8 +133,9 @@ impl Program {
         let mut ev = Evaluator::judging(self, options);
         let root = ev.root().0;
         let document = ev.data.push(document.clone());
-        ev.vertices[root].document_value = Some(document);
-        (ev.vertices[root].conjuncts).insert(0, Conjunct::new(ConjunctTerm::Data(document)));
+        ev.vertices.attach_document_value(root, document);
+        ev.vertices
+            .prepend_conjuncts(root, [Conjunct::new(ConjunctTerm::Data(document))]);
         ev
     }
 }
@@ -119,8 +143,9 @@ impl Program {
 impl Evaluator {
     pub(super) fn judging(program: &Program, options: &JudgeOptions) -> Evaluator {
         let mut ev = Evaluator::new(program.clone());
-        ev.enclosures.scopes_nest = true;
-        ev.max_steps = ev.max_steps.min(options.max_steps.unwrap_or(usize::MAX));
+        ev.enclosures = Enclosures::for_judging();
+        ev.budget
+            .limit_steps(options.max_steps.unwrap_or(usize::MAX));
         let labels = &mut ev.program.labels;
         let free = options.free.iter().filter_map(|path| path.0.first());
         let free = free
@@ -144,6 +169,16 @@ impl Evaluator {
         ev
     }
 
+    /// Runs `body`, and gives every place where a guard ran in it.
+    pub(super) fn guard_sites(&mut self, body: impl FnOnce(&mut Self)) -> Vec<GuardSite> {
+        if let Some(session) = &mut self.judging {
+            session.sites = Some(Vec::new());
+        }
+        body(self);
+        let sites = self.judging.as_mut().and_then(|it| it.sites.take());
+        sites.unwrap_or_default()
+    }
+
     /// The conditions of all `if` clauses in the program.
     pub(super) fn guards(&self) -> impl Iterator<Item = ExprId> {
         let clauses = &self.code().clauses;
@@ -159,9 +194,8 @@ impl Evaluator {
     /// gaps: only the fields that both have are present.
     pub(super) fn meet_document(&mut self, w: usize, fields: &[(Arc<str>, Data)]) -> bool {
         let vertex = self.stack[w].vertex;
-        self.vertices[vertex].flags.is_document_struct = true;
-        let has_met = std::mem::replace(&mut self.stack[w].has_document, true);
-        if !has_met && !self.is_absent_from_document(vertex) {
+        self.vertices.mark_document_struct(vertex);
+        if self.stack[w].meet_document() && !self.is_absent_from_document(vertex) {
             return true;
         }
         let labels = &mut self.program.labels;
@@ -169,9 +203,8 @@ impl Evaluator {
             .iter()
             .map(|(name, _)| labels.regular(name))
             .collect();
-        for (label, field) in self.vertices[vertex].arcs().to_vec() {
-            self.vertices[field].flags.in_document &= shared.contains(&label);
-        }
+        self.vertices
+            .retain_in_document(vertex, |label| shared.contains(&label));
         false
     }
 
@@ -218,19 +251,19 @@ impl Evaluator {
             return;
         };
         let is_entry = own.label.as_index().is_some() && self.is_listed(list, &session.lists);
-        self.vertices[vertex].flags.entry = is_entry;
+        self.vertices.classify_entry(vertex, is_entry);
     }
 
     /// Whether this is one of these top-level fields.
     fn is_listed(&self, vertex: VertexId, labels: &[Label]) -> bool {
-        let own = &self.vertices[self.canonical(vertex)];
+        let own = &self.vertices[self.vertices.canonical(vertex)];
         own.depth == 1 && own.flags.on_data_path && labels.contains(&own.label)
     }
 
     /// The entry that a vertex is, or lies in. A copy of one does not count.
     pub(super) fn entry_around(&self, vertex: VertexId) -> Option<VertexId> {
         let lists = &self.judging.as_ref()?.lists;
-        self.ancestors(vertex).find(|&above| {
+        self.vertices.ancestors(vertex).find(|&above| {
             let own = &self.vertices[above];
             own.flags.entry
                 && !own.flags.candidate

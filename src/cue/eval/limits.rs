@@ -2,11 +2,12 @@
 //! can never prune a disjunct, satisfy `== _|_` or pass a rule.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Evaluator;
-use super::fault::{Eval, EvalStop, Severity};
+use super::fault::{Eval, EvalStop, Fault, Severity};
 use super::operators::bytes_of;
 use super::vertex::{Conjunct, VertexBody};
 use crate::Data;
@@ -14,8 +15,8 @@ use crate::number::Number;
 use crate::stdlib::Pattern;
 
 /// The limit on the estimate of `Evaluator::memory`. It leaves the process under 2 GiB.
-pub const MAX_MEMORY_MIB: usize = 1200;
-pub const MAX_STEPS: usize = 60_000_000;
+const MAX_MEMORY_MIB: usize = 1200;
+const MAX_STEPS: usize = 60_000_000;
 /// How far below the root a value may lie.
 const MAX_DEPTH: u16 = 2_000;
 /// How many values may wait for one another in a row.
@@ -49,29 +50,101 @@ pub struct Counters {
     pub estimated_mib: usize,
 }
 
+/// The work that has been done, and how much may be.
+pub struct Budget {
+    counters: Counters,
+    /// Hashes of the regular expressions whose compilation has been counted as steps.
+    counted_regexes: FxHashSet<u64>,
+    /// The step count at which the limits are next checked.
+    next_limit_check: usize,
+    max_memory_mib: usize,
+    max_steps: usize,
+    abandoned: Option<Arc<Fault>>,
+}
+
+impl Default for Budget {
+    fn default() -> Budget {
+        Budget {
+            counters: Counters::default(),
+            counted_regexes: FxHashSet::default(),
+            next_limit_check: 0,
+            max_memory_mib: MAX_MEMORY_MIB,
+            max_steps: MAX_STEPS,
+            abandoned: None,
+        }
+    }
+}
+
+impl Budget {
+    /// The limit that was reached, if any. From then on nothing is evaluated, and every result is
+    /// this fault.
+    pub fn abandoned(&self) -> Option<&Arc<Fault>> {
+        self.abandoned.as_ref()
+    }
+
+    pub fn has_exceeded_memory(&self) -> bool {
+        self.counters.estimated_mib > self.max_memory_mib
+    }
+
+    /// Limits can only be lowered.
+    pub fn limit_steps(&mut self, max_steps: usize) {
+        self.max_steps = self.max_steps.min(max_steps);
+    }
+
+    pub fn limit_memory(&mut self, max_mib: usize) {
+        self.max_memory_mib = self.max_memory_mib.min(max_mib);
+    }
+
+    /// Counts steps that have been taken. The next [`Evaluator::step`] checks the limits.
+    pub fn spend(&mut self, steps: usize) {
+        self.counters.steps += steps;
+    }
+
+    /// Counts a conjunct that is handed to a field or an element.
+    pub fn count_conjunct(&mut self) {
+        self.counters.conjuncts += 1;
+        self.counters.steps += 1;
+    }
+
+    /// Counts a vertex that has got its first child.
+    pub fn count_body(&mut self) {
+        self.counters.bodies += 1;
+    }
+
+    pub fn count_candidate(&mut self, conjuncts: usize) {
+        self.counters.disjuncts += 1;
+        self.counters.conjuncts += conjuncts;
+    }
+
+    pub fn count_compilation(&mut self) {
+        self.counters.bodies_compiled += 1;
+    }
+}
+
 impl Evaluator {
     pub fn counters(&self) -> Counters {
-        self.counters
+        self.budget.counters
     }
 
     /// Ends the evaluation with a limit's fault. The first such fault is kept.
     pub(super) fn abandon(&mut self, message: String) -> EvalStop {
-        let conjuncts = self.vertices[self.focus].conjuncts.iter();
+        let conjuncts = self.vertices[self.focus()].conjuncts.iter();
         let origins = conjuncts.take(1).map(|conjunct| conjunct.origin());
-        let fault = self.fault_of(self.focus, Severity::Limit, message, origins);
-        self.next_limit_check = 0;
-        EvalStop::Fault(self.abandoned.get_or_insert(fault).clone())
+        let fault = self.fault_of(self.focus(), Severity::Limit, message, origins);
+        self.budget.next_limit_check = 0;
+        EvalStop::Fault(self.budget.abandoned.get_or_insert(fault).clone())
     }
 
     #[inline]
     fn enforce_limit(&mut self, count: usize, limit: usize, what: &str) {
-        if count > limit && self.abandoned.is_none() {
+        if count > limit && self.budget.abandoned.is_none() {
             self.abandon(format!("evaluation needs more than {limit} {what}"));
         }
     }
 
     pub(super) fn may_continue(&self) -> Eval<()> {
-        self.abandoned
+        self.budget
+            .abandoned
             .clone()
             .map_or(Ok(()), |fault| Err(fault.into()))
     }
@@ -79,8 +152,8 @@ impl Evaluator {
     /// Counts one step, and checks the limits every so often.
     #[inline]
     pub(super) fn step(&mut self) -> Eval<()> {
-        self.counters.steps += 1;
-        match self.counters.steps < self.next_limit_check {
+        self.budget.counters.steps += 1;
+        match self.budget.counters.steps < self.budget.next_limit_check {
             true => Ok(()),
             false => self.check_limits(),
         }
@@ -89,14 +162,14 @@ impl Evaluator {
     #[cold]
     fn check_limits(&mut self) -> Eval<()> {
         self.may_continue()?;
-        let Counters { steps, .. } = self.counters;
-        self.next_limit_check =
+        let Counters { steps, .. } = self.budget.counters;
+        self.budget.next_limit_check =
             steps.saturating_add(STEPS_BETWEEN_LIMIT_CHECKS.max(self.stack.len()));
-        self.enforce_limit(steps, self.max_steps, "steps");
-        self.counters.estimated_mib = self.memory() >> 20;
+        self.enforce_limit(steps, self.budget.max_steps, "steps");
+        self.budget.counters.estimated_mib = self.memory() >> 20;
         self.enforce_limit(
-            self.counters.estimated_mib,
-            self.max_memory_mib,
+            self.budget.counters.estimated_mib,
+            self.budget.max_memory_mib,
             "MiB of memory",
         );
         self.may_continue()
@@ -105,10 +178,10 @@ impl Evaluator {
     /// The memory in use, in bytes. It is estimated from counts, not asked of the system, so that
     /// every machine stops at the same place.
     fn memory(&self) -> usize {
-        let counters = &self.counters;
+        let counters = &self.budget.counters;
         // A vertex has room for its first conjunct, and the others lie in vectors that double.
         let conjuncts = counters.conjuncts.saturating_sub(counters.vertices) * 2;
-        let in_progress: usize = self.stack.iter().map(|work| work.bytes()).sum();
+        let in_progress = self.stack.bytes();
         (self.vertices.bytes() + self.envs.bytes() + self.trails.bytes() + self.data.bytes())
             + (self.elements.bytes() + self.enclosures.bytes() + self.taints.bytes())
             + (conjuncts * size_of::<Conjunct>() + counters.bodies * 2 * size_of::<VertexBody>())
@@ -116,12 +189,12 @@ impl Evaluator {
     }
 
     pub(super) fn count_vertex(&mut self, depth: u16) {
-        self.counters.vertices += 1;
+        self.budget.counters.vertices += 1;
         self.enforce_limit(depth.into(), MAX_DEPTH.into(), "levels of nesting");
     }
 
     pub(super) fn count_expansion(&mut self) {
-        self.counters.steps += STEPS_PER_EXPANSION;
+        self.budget.counters.steps += STEPS_PER_EXPANSION;
         self.enforce_limit(self.stack.len(), MAX_CHAIN, "references in a row");
     }
 
@@ -133,20 +206,20 @@ impl Evaluator {
     }
 
     pub(super) fn count_bytes_made(&mut self, size: usize) -> Eval<()> {
-        self.counters.bytes_made += size;
-        self.counters.steps += size / BYTES_PER_STEP;
+        self.budget.counters.bytes_made += size;
+        self.budget.counters.steps += size / BYTES_PER_STEP;
         self.step()
     }
 
     /// Call it before an operation that may read the whole of an atom.
     pub(super) fn count_reading(&mut self, atom: &Data) {
         let number = atom.as_number().map_or(0, Number::steps);
-        self.counters.steps += 1 + number + bytes_of(atom).len() / BYTES_PER_STEP;
+        self.budget.counters.steps += 1 + number + bytes_of(atom).len() / BYTES_PER_STEP;
     }
 
     /// Call it before work that cannot be stopped once it has begun.
     pub(super) fn count_steps(&mut self, steps: usize) -> Eval<()> {
-        self.counters.steps += steps.min(MAX_STEPS);
+        self.budget.counters.steps += steps.min(MAX_STEPS);
         self.step()
     }
 
@@ -154,10 +227,11 @@ impl Evaluator {
     /// cached, so that the count is the same in every run.
     pub(super) fn count_pattern(&mut self, pattern: &Pattern) {
         if self
+            .budget
             .counted_regexes
             .insert(FxBuildHasher.hash_one(pattern.source()))
         {
-            self.counters.steps += pattern.steps;
+            self.budget.counters.steps += pattern.steps;
         }
     }
 
@@ -167,7 +241,7 @@ impl Evaluator {
 
     /// Counts a scan over this many members or constraints.
     pub(super) fn count_scanned(&mut self, count: usize) {
-        self.counters.steps += count / SCANNED_PER_STEP;
+        self.budget.counters.steps += count / SCANNED_PER_STEP;
     }
 
     /// Call it with the size so far of a value that is being gathered.
@@ -179,8 +253,8 @@ impl Evaluator {
     /// Call it before making a list of this length.
     pub(super) fn count_elements(&mut self, length: usize) -> Eval<()> {
         self.limit_length(length)?;
-        self.counters.steps += length;
-        self.counters.bytes_made += length * size_of::<Data>();
+        self.budget.counters.steps += length;
+        self.budget.counters.bytes_made += length * size_of::<Data>();
         self.step()
     }
 

@@ -27,13 +27,13 @@ mod cells;
 mod closedness;
 mod collect;
 mod comprehension;
-mod conclude;
 mod constraint;
 mod copy;
 mod cycle;
 mod defaults;
 mod disjunction;
 mod document_reads;
+mod env;
 mod equality;
 mod expand;
 mod explain;
@@ -42,6 +42,8 @@ mod facade;
 mod fault;
 mod fields;
 mod flow;
+mod focus;
+mod generated;
 mod host;
 mod judge;
 mod limits;
@@ -64,11 +66,10 @@ mod trace;
 mod unjudged;
 mod unknowns;
 mod vertex;
+mod vertices;
 mod wording;
 
-use std::sync::Arc;
-
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use constraint::compare;
 pub use explain::REDACTED;
@@ -81,30 +82,26 @@ pub use references::Referents;
 pub use render::RenderOptions;
 pub use trace::{Guard, GuardRun};
 
-use super::ir::{Arena, Code, Expr, ExprId, PackageId, SourceId};
+use super::ir::{Arena, Code, Expr, ExprId, PackageId};
 use super::{Data, Program};
-use expand::WorkFrame;
-use fault::Fault;
-use vertex::{Conjunct, ConjunctTerm, Env, EnvId, Vertex, VertexId};
+use env::EnvId;
+use vertex::{Conjunct, ConjunctTerm, Vertex, VertexId};
 
 /// Evaluates one program on demand, and owns every value that it has computed.
+// Each part has a type with private fields, so only the module that defines it can change it.
 pub struct Evaluator {
     program: Program,
-    vertices: Arena<Vertex>,
-    envs: Arena<Env>,
+    vertices: vertices::Vertices,
+    envs: env::Envs,
     data: Arena<Data>,
     /// The elements of the lists that builtins make.
     elements: Arena<VertexId>,
     /// The value and the environment of each package that has been asked for.
     packages: FxHashMap<PackageId, (VertexId, EnvId)>,
-    /// The values of lets and of expressions that stand where a reference could.
-    temporaries: FxHashMap<(ExprId, EnvId), VertexId>,
-    /// The vertices being expanded, outermost first.
-    stack: Vec<WorkFrame>,
-    /// The vertex on whose behalf an expression is being evaluated. New faults are attributed to
-    /// it.
-    focus: VertexId,
-    trails: Arena<cycle::TrailStep>,
+    temporaries: resolve::Temporaries,
+    stack: expand::Stack,
+    focus: focus::Focus,
+    trails: cycle::Trails,
     enclosures: closedness::Enclosures,
     journal: revision::Journal,
     shortcuts: shortcuts::Shortcuts,
@@ -113,54 +110,39 @@ pub struct Evaluator {
     flows: flow::Flows,
     annotations: extension::Annotations,
     blocked_reads: blocked_reads::BlockedReads,
-    /// Generated files, whose own declarations need no checking.
-    trusted: Vec<SourceId>,
+    generated: generated::GeneratedSources,
     /// Set only while a rule is being judged or reduced.
     judging: Option<judge::JudgeSession>,
-    counters: Counters,
-    /// Hashes of the regular expressions whose compilation has been counted as steps.
-    counted_regexes: FxHashSet<u64>,
-    /// The step count at which the limits are next checked.
-    next_limit_check: usize,
-    max_memory_mib: usize,
-    max_steps: usize,
-    /// The limit that was reached, if any. From then on nothing is evaluated, and every result is
-    /// this fault.
-    abandoned: Option<Arc<Fault>>,
+    budget: limits::Budget,
 }
 
 impl Evaluator {
     pub fn new(program: Program) -> Evaluator {
         let mut evaluator = Evaluator {
             program,
-            vertices: Arena::default(),
-            envs: Arena::default(),
-            data: Arena::default(),
-            elements: Arena::default(),
-            packages: FxHashMap::default(),
-            temporaries: FxHashMap::default(),
-            stack: Vec::new(),
-            focus: VertexId::FIRST,
-            trails: Arena::default(),
-            enclosures: closedness::Enclosures::default(),
-            journal: revision::Journal::default(),
-            shortcuts: shortcuts::Shortcuts::default(),
-            taints: taint::Taints::default(),
-            cells: cells::Cells::default(),
-            flows: flow::Flows::default(),
-            annotations: extension::Annotations::default(),
-            blocked_reads: blocked_reads::BlockedReads::default(),
-            trusted: Vec::new(),
+            vertices: Default::default(),
+            envs: Default::default(),
+            data: Default::default(),
+            elements: Default::default(),
+            packages: Default::default(),
+            temporaries: Default::default(),
+            stack: Default::default(),
+            focus: Default::default(),
+            trails: Default::default(),
+            enclosures: Default::default(),
+            journal: Default::default(),
+            shortcuts: Default::default(),
+            taints: Default::default(),
+            cells: Default::default(),
+            flows: Default::default(),
+            annotations: Default::default(),
+            blocked_reads: Default::default(),
+            generated: Default::default(),
             judging: None,
-            counters: Counters::default(),
-            counted_regexes: FxHashSet::default(),
-            next_limit_check: 0,
-            max_memory_mib: limits::MAX_MEMORY_MIB,
-            max_steps: limits::MAX_STEPS,
-            abandoned: None,
+            budget: Default::default(),
         };
-        let (root, _) = evaluator.package_root(PackageId::FIRST);
-        evaluator.vertices[root].flags.on_data_path = true;
+        // The main package's root is the first vertex.
+        evaluator.package_root(PackageId::FIRST);
         evaluator
     }
 
@@ -177,11 +159,14 @@ impl Evaluator {
         if let Some(&known) = self.packages.get(&package) {
             return known;
         }
-        let root = self.vertices.push(Vertex::root());
-        let env = self.envs.push(Env::of_package(root));
-        let files = self.code().packages[package].files.iter();
-        let conjuncts = files.map(|&file| Conjunct::new(ConjunctTerm::Expr(file, env)));
-        self.vertices[root].conjuncts = conjuncts.collect();
+        let mut root = Vertex::root();
+        root.flags.on_data_path = package == PackageId::FIRST;
+        let root = self.vertices.add(root);
+        let env = self.envs.open_package(root);
+        for &file in &self.program.code.packages[package].files {
+            self.vertices
+                .add_conjunct(root, Conjunct::new(ConjunctTerm::Expr(file, env)));
+        }
         self.packages.insert(package, (root, env));
         (root, env)
     }
@@ -189,7 +174,7 @@ impl Evaluator {
     /// The code of an expression, which is compiled now if the parser skipped it.
     fn compiled(&mut self, id: ExprId) -> Expr {
         if let Expr::Deferred(_) = self.code().expr(id) {
-            self.counters.bodies_compiled += 1;
+            self.budget.count_compilation();
             if let Err(errors) = self.program.compile_deferred(id) {
                 self.abandon(errors.to_string());
                 return Expr::Bottom;

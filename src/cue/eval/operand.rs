@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::Evaluator;
 use super::audit::Strictness;
 use super::constraint::{Predicate, ValueCheck};
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
 use super::flow::FlowInput;
 use super::taint::Taint;
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId, Target};
 use crate::syntax::ast::BinaryOp;
 use crate::syntax::descend;
@@ -39,7 +40,7 @@ impl Evaluator {
             Expr::Reference {
                 up,
                 to: Target::Key,
-            } => self.key(self.env_above(env, up)),
+            } => self.key(self.envs.above(env, up)),
             Expr::Unary(op, operand) => self.unary(id, op, operand, env),
             Expr::Binary(op, left, right) => self.binary(id, op, left, right, env),
             Expr::Interpolation(kind, parts) => self.interpolate(kind, parts, env),
@@ -129,15 +130,15 @@ impl Evaluator {
     fn operand_in_progress(&mut self, w: usize) -> Eval<Operand> {
         self.run_tasks_for_value(w);
         let vertex = self.stack[w].vertex;
-        if let Some((atom, _)) = self.stack[w].leaf.atom.clone() {
-            let taint = self.taints.union(&self.stack[w].taints);
+        if let Some((atom, _)) = self.stack[w].leaf().atom.clone() {
+            let taint = self.taints.union(self.stack[w].taints());
             self.taints.absorb(taint);
             return Ok(atom.into());
         }
         let work = &self.stack[w];
-        let has_members = work.length.is_some()
-            || work.struct_by_default && work.leaf.kind.overlaps(Kind::STRUCT);
-        if !has_members || work.unknown.is_some() {
+        let has_members = work.structure.length().is_some()
+            || work.structure.is_struct_by_default() && work.leaf().kind.overlaps(Kind::STRUCT);
+        if !has_members || work.unknown().is_some() {
             return Err(self.wait_for(vertex).into());
         }
         self.apply_patterns(w);
@@ -152,7 +153,7 @@ impl Evaluator {
             false => Severity::Incomplete,
         };
         self.fault_of(
-            self.focus,
+            self.focus(),
             severity,
             FaultDetail::NotConcrete { operand },
             [at],
@@ -184,8 +185,8 @@ impl Evaluator {
                 .fold(Kind::NONE, |kinds, &one| kinds | self.possible_kinds(one)),
             VertexOutcome::Failed(_) => own.kind_so_far,
             VertexOutcome::Pending => match own.work_index().map(|w| &self.stack[w]) {
-                Some(work) if work.length.is_some() => Kind::LIST,
-                Some(work) if work.struct_by_default => Kind::STRUCT,
+                Some(work) if work.structure.length().is_some() => Kind::LIST,
+                Some(work) if work.structure.is_struct_by_default() => Kind::STRUCT,
                 _ => Kind::ANY,
             },
         }
@@ -204,9 +205,14 @@ impl Evaluator {
 
     pub(super) fn vertex_of_data(&mut self, input: Option<FlowInput>, data: Data) -> VertexId {
         let term = self.data_from(input, data);
-        let vertex = self.scratch([term]);
-        self.vertices[vertex].conjuncts[0].taint =
-            Taint::sensitive_if(self.taints.has_absorbed_sensitive());
+        let taint = Taint::sensitive_if(self.taints.has_absorbed_sensitive());
+        let vertex = self.new_temporary(
+            self.focus(),
+            [Conjunct {
+                taint,
+                ..Conjunct::new(term)
+            }],
+        );
         self.expand(vertex);
         vertex
     }

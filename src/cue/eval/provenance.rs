@@ -3,8 +3,9 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::env::EnvId;
 use super::fault::EvalStop;
-use super::vertex::{ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use super::vertex::{ConjunctTerm, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::Path;
 use crate::ir::{Expr, ExprId, Label};
@@ -35,7 +36,7 @@ impl Evaluator {
         let chosen = self.effective_vertex(vertex);
         let mut sources: Sources = self.direct_sources(chosen).collect();
         sources.extend(self.direct_sources(vertex));
-        let own = &self.vertices[self.canonical(vertex)];
+        let own = &self.vertices[self.vertices.canonical(vertex)];
         if let (Some(parent), label) = (own.parent, own.label)
             && label != Label::NONE
         {
@@ -99,7 +100,7 @@ impl Evaluator {
         }
         // A struct may embed one of its own fields.
         known.insert(vertex, Sources::default());
-        let own = &self.vertices[self.canonical(vertex)];
+        let own = &self.vertices[self.vertices.canonical(vertex)];
         let (Some(parent), label) = (own.parent, own.label) else {
             return Sources::default();
         };
@@ -143,19 +144,11 @@ impl Evaluator {
             return Vec::new();
         }
         let mut found = own.extras().undecided_alternatives.clone();
-        let mut terms: Vec<ConjunctTerm> =
-            own.conjuncts.iter().map(|conjunct| conjunct.term).collect();
-        while let Some(term) = terms.pop() {
-            let ConjunctTerm::Expr(id, env) = term else {
-                continue;
-            };
-            if let Expr::Conjunction(parts) = self.code().expr(id) {
-                terms.extend(
-                    self.code().operands[parts]
-                        .iter()
-                        .map(|&part| ConjunctTerm::Expr(part, env)),
-                );
-            } else if self.code().expr(id).is_reference() && self.resolve(id, env).is_err() {
+        for conjunct in self.flat_conjuncts(vertex).into_iter().rev() {
+            if let ConjunctTerm::Expr(id, env) = conjunct.term
+                && self.code().expr(id).is_reference()
+                && self.resolve(id, env).is_err()
+            {
                 found.extend(self.possible_targets(id, env));
             }
         }
@@ -198,7 +191,11 @@ impl Evaluator {
         let chosen = self.effective_vertex(vertex);
         self.taints.absorb(self.vertices[chosen].taint.reads_only());
         let other_node = self.node_behind(chosen);
-        if let Some(node) = other_node.filter(|&n| !self.encloses(self.canonical(n), self.focus)) {
+        if let Some(node) = other_node.filter(|&n| {
+            !self
+                .vertices
+                .encloses(self.vertices.canonical(n), self.focus())
+        }) {
             self.record_slot_read(node, Label::NONE);
             return;
         }

@@ -11,10 +11,11 @@
 use std::cmp::Ordering;
 
 use super::Evaluator;
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop};
 use super::flow::FlowInput;
 use super::operand::Operand;
-use super::vertex::{EnvId, VertexId};
+use super::vertex::VertexId;
 use crate::ir::{Expr, ExprId};
 use crate::syntax::ast::BinaryOp;
 use crate::{Data, HostValue, Kind};

@@ -2,21 +2,28 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Evaluator;
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop, Fault, FaultDetail, Severity};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome, VertexState};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
 use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
+
+/// The values of lets and of expressions that stand where a reference could.
+#[derive(Default)]
+pub struct Temporaries(FxHashMap<(ExprId, EnvId), VertexId>);
 
 impl Evaluator {
     /// The vertex of any expression: its target if it is a reference, else a temporary.
     pub(super) fn resolve(&mut self, id: ExprId, env: EnvId) -> Eval<VertexId> {
         self.step()?;
         match self.code().expr(id) {
-            Expr::Reference { up, to } => self.resolve_name(id, to, self.env_above(env, up), env),
+            Expr::Reference { up, to } => self.resolve_name(id, to, self.envs.above(env, up), env),
             Expr::Package(package) => Ok(self.package_root(package).0),
             Expr::Select(base, label) => {
                 let base = descend(|| self.resolve(base, env))?;
@@ -63,17 +70,17 @@ impl Evaluator {
     /// The vertex for an expression that is not a field. Its value depends only on its environment,
     /// so one temporary serves every copy of the conjunct that needs it.
     pub(super) fn temporary(&mut self, id: ExprId, env: EnvId) -> VertexId {
-        if let Some(&known) = self.temporaries.get(&(id, env)) {
+        if let Some(&known) = self.temporaries.0.get(&(id, env)) {
             return known;
         }
         let around = self.envs[env];
-        let vertex = self.new_vertex(around.scope, Label::NONE);
-        self.vertices[vertex].conjuncts.push(Conjunct {
+        let conjunct = Conjunct {
             trail: around.trail,
             cyclic: around.cyclic,
             ..Conjunct::new(ConjunctTerm::Expr(id, env))
-        });
-        self.temporaries.insert((id, env), vertex);
+        };
+        let vertex = self.new_temporary(around.scope, [conjunct]);
+        self.temporaries.0.insert((id, env), vertex);
         vertex
     }
 
@@ -119,8 +126,11 @@ impl Evaluator {
         else {
             return vertex;
         };
-        work.awaited |= work.disjunctions.candidate.is_some();
-        work.disjunctions.candidate.unwrap_or(vertex)
+        let Some(candidate) = work.disjunctions.candidate() else {
+            return vertex;
+        };
+        work.readers.note_waiting();
+        candidate
     }
 
     /// Expands a vertex and gives the one that a reader sees: its default or only alternative, and
@@ -237,6 +247,7 @@ impl Evaluator {
     pub(super) fn is_in_definition(&self, vertex: VertexId) -> bool {
         !self.vertices[vertex].flags.temporary
             && self
+                .vertices
                 .ancestors(vertex)
                 .any(|above| self.vertices[above].label.is_definition())
     }
@@ -309,11 +320,11 @@ impl Evaluator {
     /// The fault of needing a value that is still being computed.
     pub(super) fn wait_for(&mut self, vertex: VertexId) -> Arc<Fault> {
         if let Some(w) = self.vertices[vertex].work_index() {
-            self.stack[w].awaited = true;
+            self.stack[w].readers.note_waiting();
         }
         let conjuncts = self.vertices[vertex].conjuncts.iter();
         let origins = conjuncts.map(|conjunct| conjunct.origin()).take(1);
         let message = "the value depends on itself";
-        self.fault_of(self.focus, Severity::Waiting(vertex), message, origins)
+        self.fault_of(self.focus(), Severity::Waiting(vertex), message, origins)
     }
 }

@@ -11,14 +11,10 @@
 //! again on demand. This is rare, so it is coarse: no edges are kept for it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
 
 use super::Evaluator;
-use super::expand::WorkFrame;
 use super::fault::Unknown;
-use super::taint::Taint;
-use super::vertex::{VertexId, VertexOutcome, VertexState};
-use crate::Presence;
+use super::vertex::{VertexId, VertexState};
 use crate::ir::Label;
 
 /// A reading of the journal's clock.
@@ -28,8 +24,19 @@ pub type Moment = u64;
 pub struct Journal {
     now: Moment,
     finished: Vec<(Moment, VertexId)>,
-    /// The children of reset vertices. They keep their ids, which environments hold.
-    orphans: FxHashMap<(VertexId, Label), VertexId>,
+}
+
+/// What has read a vertex in progress, and so may have to be computed again.
+#[derive(Default)]
+pub struct Readers {
+    /// When each field was first read.
+    observed: FxHashMap<Label, Moment>,
+    /// A field changed after it was read, so the finished tasks must be verified.
+    needs_verifying: bool,
+    /// The moment from which results may be out of date, until they are revised.
+    stale_since: Option<Moment>,
+    /// Something asked for the value before there was one.
+    awaited: bool,
 }
 
 impl Journal {
@@ -53,16 +60,38 @@ impl Journal {
         let start = self.finished.partition_point(|&(at, _)| at < since);
         self.finished.truncate(start);
     }
-
-    /// Takes back the child that a reset vertex had under this label, if there was one.
-    pub fn adopt(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
-        self.orphans.remove(&(parent, label))
-    }
 }
 
-impl WorkFrame {
+impl Readers {
+    pub fn has_read_fields(&self) -> bool {
+        !self.observed.is_empty()
+    }
+
+    /// Notes a reader that got no value, or only that of a candidate.
+    pub fn note_waiting(&mut self) {
+        self.awaited = true;
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        self.awaited
+    }
+
+    /// Whether anything has waited since this was last asked. The caller must revise that.
+    pub fn take_awaited(&mut self) -> bool {
+        std::mem::take(&mut self.awaited)
+    }
+
+    pub fn request_verifying(&mut self) {
+        self.needs_verifying = true;
+    }
+
+    /// Whether the finished tasks must be verified. The caller must do so.
+    pub fn take_needs_verifying(&mut self) -> bool {
+        std::mem::take(&mut self.needs_verifying)
+    }
+
     fn mark_stale(&mut self, since: Moment) {
-        (self.progressed, self.needs_verifying) = (true, true);
+        self.needs_verifying = true;
         self.stale_since = Some(self.stale_since.map_or(since, |at| at.min(since)));
     }
 }
@@ -71,17 +100,21 @@ impl Evaluator {
     /// Notes a read of a field of a vertex in progress, or with [`Label::NONE`] of all its fields.
     pub(super) fn observe(&mut self, work: usize, label: Label) {
         let now = self.journal.now();
-        self.stack[work].observed.entry(label).or_insert(now);
+        self.stack[work]
+            .readers
+            .observed
+            .entry(label)
+            .or_insert(now);
     }
 
     /// To be called when a field of a vertex in progress gains a conjunct.
     pub(super) fn note_change(&mut self, w: usize, label: Label, field: VertexId) {
         let work = &mut self.stack[w];
-        work.progressed = true;
-        let look = |label| work.observed.get(&label).copied();
+        work.note_progress();
+        let look = |label| work.readers.observed.get(&label).copied();
         match [look(label), look(Label::NONE)].into_iter().flatten().min() {
-            Some(since) => work.mark_stale(since),
-            None if self.stack.len() == w + 1 => self.reset(field),
+            Some(since) => work.readers.mark_stale(since),
+            None if self.stack.is_innermost(w) => self.reset(field),
             None => {}
         }
     }
@@ -90,11 +123,12 @@ impl Evaluator {
     /// stale, since they may have concluded that a field is missing.
     pub(super) fn mark_shape_unknown(&mut self, w: usize, unknown: Unknown) {
         let work = &mut self.stack[w];
-        let extras = self.vertices[work.vertex].extras_mut();
+        let extras = self.vertices.extras_mut(work.vertex);
         if extras.unknown_shape.replace(unknown).is_none()
-            && let Some(&since) = work.observed.values().min()
+            && let Some(&since) = work.readers.observed.values().min()
         {
-            work.mark_stale(since);
+            work.note_progress();
+            work.readers.mark_stale(since);
         }
     }
 
@@ -102,12 +136,16 @@ impl Evaluator {
     /// inner vertices are still in progress, some results cannot be reset yet, so the revision
     /// stays due.
     pub(super) fn revise_stale(&mut self, w: usize) {
-        let is_innermost = w + 1 == self.stack.len();
+        let is_innermost = self.stack.is_innermost(w);
         let work = &mut self.stack[w];
-        if let Some(since) = work.stale_since.filter(|_| !work.tasks.is_in_family()) {
+        if let Some(since) = work
+            .readers
+            .stale_since
+            .filter(|_| !work.tasks.is_in_family())
+        {
             if is_innermost {
-                work.stale_since = None;
-                work.observed.retain(|_, at| *at < since);
+                work.readers.stale_since = None;
+                work.readers.observed.retain(|_, at| *at < since);
             }
             self.revise(w, since, None);
         }
@@ -116,14 +154,16 @@ impl Evaluator {
     /// Resets what finished since a moment in the expansion of `work`, except below `spared`.
     /// A vertex with work in progress below it cannot be reset, and stays in the journal.
     pub(super) fn revise(&mut self, work: usize, since: Moment, spared: Option<VertexId>) {
-        let in_progress = self.stack[work + 1..].iter();
+        let in_progress = self.stack.within(work);
         let pinned: FxHashSet<VertexId> =
-            (in_progress.flat_map(|work| self.ancestors(work.vertex))).collect();
-        self.counters.steps += pinned.len();
+            (in_progress.flat_map(|inner| self.vertices.ancestors(inner))).collect();
+        self.budget.spend(pinned.len());
         let start = self.journal.finished.partition_point(|&(at, _)| at < since);
         for (at, vertex) in self.journal.finished.split_off(start) {
-            self.counters.steps += 1;
-            if pinned.contains(&vertex) || spared.is_some_and(|top| self.encloses(top, vertex)) {
+            self.budget.spend(1);
+            if pinned.contains(&vertex)
+                || spared.is_some_and(|top| self.vertices.encloses(top, vertex))
+            {
                 self.journal.finished.push((at, vertex));
             } else {
                 self.annotations.forget_all_lifted();
@@ -134,36 +174,14 @@ impl Evaluator {
 
     /// Forgets a finished vertex's result, and keeps its conjuncts.
     pub(super) fn reset(&mut self, vertex: VertexId) {
-        if self.vertices[vertex].state == VertexState::Done {
-            self.vertices[vertex].state = VertexState::Fresh;
-            self.clear(vertex);
-        }
+        self.vertices
+            .reset(vertex, |cleared| self.annotations.forget(cleared));
     }
 
     /// Drops a vertex's outcome and body. All its descendants become orphans.
     pub(super) fn clear(&mut self, vertex: VertexId) {
-        let mut left: SmallVec<[VertexId; 8]> = smallvec![vertex];
-        while let Some(parent) = left.pop() {
-            self.annotations.forget(parent);
-            let own = &mut self.vertices[parent];
-            own.outcome = VertexOutcome::Pending;
-            own.taint = Taint::CLEAN;
-            own.inputs = None;
-            own.flags.has_orphans |= !own.arcs().is_empty();
-            let Some(body) = own.body.take() else {
-                continue;
-            };
-            for &(label, id) in body.arcs.all() {
-                let child = &mut self.vertices[id];
-                child.state = VertexState::Orphan;
-                child.presence = Presence::Optional;
-                child.flags.disallowed = false;
-                child.patterns_tried = 0;
-                child.conjuncts.clear();
-                self.journal.orphans.insert((parent, label), id);
-                left.push(id);
-            }
-        }
+        self.vertices
+            .clear(vertex, |cleared| self.annotations.forget(cleared));
     }
 
     /// If the vertex is an orphan, expands its parent so that it may be declared again.

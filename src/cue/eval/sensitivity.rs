@@ -16,13 +16,10 @@ impl Evaluator {
     /// Marks a field as sensitive. `declaration` is the value of the declaration that carries the
     /// mark.
     pub(super) fn mark_sensitive(&mut self, field: VertexId, declaration: Conjunct) {
-        let source = declaration
+        let is_generated = declaration
             .expr()
-            .map(|expr| self.code().nodes[expr].source);
-        let is_generated = source.is_some_and(|source| self.trusted.contains(&source));
-        let traits = &mut self.vertices[field].flags;
-        traits.secret = true;
-        traits.secret_by_user |= !is_generated;
+            .is_some_and(|expr| self.is_generated(expr));
+        self.vertices.mark_secret(field, !is_generated);
     }
 
     /// Whether the user's own code marks a value as sensitive, or gives it any other conjunct.

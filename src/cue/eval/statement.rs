@@ -11,9 +11,10 @@ use rustc_hash::FxHashSet;
 
 use super::Evaluator;
 use super::constraint::ValueCheck;
+use super::env::EnvId;
 use super::explain::{MAX_FIELDS_FOR_HINTS, REDACTED, shorten};
 use super::fault::{ConflictSide, Fault, FaultDetail, Severity, ValueOrigin};
-use super::vertex::{ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use super::vertex::{ConjunctTerm, VertexId, VertexOutcome};
 use super::wording::{ABSENT, MAX_NAMED, abbreviated_list, on_one_line, show_data, show_kind};
 use crate::ir::{Expr, ExprId, Label};
 use crate::syntax::descend;
@@ -71,9 +72,12 @@ impl Evaluator {
         match (&fault.problem, at) {
             (FaultDetail::Several(faults), _) => descend(|| self.sentence(&faults[0], base)),
             (FaultDetail::EmptyDisjunction(_), _) => self.alternatives(fault, base),
-            (FaultDetail::SchemaMismatch { lead, cause, .. }, _) => {
-                let lead = lead.replace("fails with", "fails, as");
-                format!("{lead}{}", descend(|| self.sentence(cause, base)))
+            (FaultDetail::SchemaMismatch { tally, cause, .. }, _) => {
+                let cause = descend(|| self.sentence(cause, base));
+                match tally {
+                    Some(tally) => format!("{tally}; the first fails, as {cause}"),
+                    None => cause,
+                }
             }
             (FaultDetail::NotAllowed(_), _) => {
                 let found =
@@ -85,9 +89,12 @@ impl Evaluator {
                 let read = self.missing_place(fault, (within, label), at, base);
                 format!("{read} is {ABSENT}, and the rule reads it")
             }
-            (FaultDetail::Text(_) | FaultDetail::NotConcrete { .. }, Some(at))
-                if fault.severity != Severity::Raised =>
-            {
+            (
+                FaultDetail::Text(_)
+                | FaultDetail::CallFailed { .. }
+                | FaultDetail::NotConcrete { .. },
+                Some(at),
+            ) if fault.severity != Severity::Raised => {
                 let message = self.message(fault);
                 format!("cannot evaluate {}: {message}", self.written(at))
             }
@@ -147,8 +154,8 @@ impl Evaluator {
             }
             FaultDetail::Lengths(lengths) => {
                 let [a, b] = lengths.map(|length| match length.is_exact {
-                    true => format!("a list of {}", length.least),
-                    false => format!("a list of at least {}", length.least),
+                    true => format!("a list of {}", length.min_len),
+                    false => format!("a list of at least {}", length.min_len),
                 });
                 let (found, wanted) = self.found_first((a, origin(0)), (b, origin(1)));
                 let hidden = |text| {
@@ -185,12 +192,7 @@ impl Evaluator {
         miss.detail = match &fault.problem {
             FaultDetail::Unsatisfied(.., reason) => Some(match reason.problem {
                 FaultDetail::SchemaMismatch { .. } => descend(|| self.sentence(reason, base)),
-                _ => {
-                    let message = self.message(reason);
-                    let call = message.strip_prefix("error in call to ");
-                    let cause = call.and_then(|call| call.split_once(": "));
-                    cause.map_or(&*message, |(_, cause)| cause).to_owned()
-                }
+                _ => self.validator_reason(reason),
             }),
             _ => (found.1.expr).and_then(|expr| self.computation(fault.vertex, expr)),
         };
@@ -246,26 +248,21 @@ impl Evaluator {
     fn env_of(&self, vertex: VertexId, expr: ExprId) -> Option<EnvId> {
         let mut conjuncts = self.vertices[vertex].conjuncts.iter();
         conjuncts.find_map(|conjunct| match conjunct.term {
-            ConjunctTerm::Expr(whole, env) => self.is_conjoined(whole, expr).then_some(env),
+            ConjunctTerm::Expr(whole, env) => {
+                let mut parts = self.code().conjoined(whole);
+                (whole == expr || parts.any(|part| part == expr)).then_some(env)
+            }
             _ => None,
         })
-    }
-
-    fn is_conjoined(&self, whole: ExprId, part: ExprId) -> bool {
-        let code = self.code();
-        whole == part
-            || matches!(code.expr(whole), Expr::Conjunction(parts)
-                if code.operands[parts].iter().any(|&one| descend(|| self.is_conjoined(one, part))))
     }
 
     /// Describes the values that the rule alone would allow at a vertex.
     fn allowed_by_rule(&mut self, vertex: VertexId) -> Option<Vec<String>> {
         let own = &self.vertices[vertex];
+        let data = own.document_value.map(ConjunctTerm::Data);
         let mut conjuncts = own.conjuncts.clone();
-        conjuncts
-            .retain(|conjunct| own.document_value.map(ConjunctTerm::Data) != Some(conjunct.term));
-        let alone = self.new_vertex(vertex, Label::NONE);
-        self.vertices[alone].conjuncts = conjuncts;
+        conjuncts.retain(|conjunct| Some(conjunct.term) != data);
+        let alone = self.new_temporary(vertex, conjuncts);
         self.tracked(|ev| ev.expand(alone));
         let alternatives = match &self.vertices[alone].outcome {
             _ if self.vertices[alone].taint.is_sensitive() => return Some(vec![REDACTED.into()]),
@@ -289,7 +286,7 @@ impl Evaluator {
         // A constraint beside the disjunction fails in every arm, so it is reported alone.
         let is_beside = |cause: &&Arc<Fault>| {
             let mut constraints = cause.origins.iter().filter_map(|origin| origin.expr);
-            self.canonical(cause.vertex) == self.canonical(fault.vertex)
+            self.vertices.canonical(cause.vertex) == self.vertices.canonical(fault.vertex)
                 && constraints.any(|expr| {
                     !is_computed(self.code().expr(expr))
                         && self.env_of(cause.vertex, expr).is_some()
@@ -311,7 +308,7 @@ impl Evaluator {
             }
         }
         if let ([(subject, only)], []) = (&mut misses[..], &others[..]) {
-            let vertex = self.canonical(causes[0].vertex);
+            let vertex = self.vertices.canonical(causes[0].vertex);
             // An arm that is ruled out without being tried leaves no fault, so the list may lack
             // some.
             if unlisted == 0

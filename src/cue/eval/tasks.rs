@@ -224,7 +224,7 @@ impl Evaluator {
         match (job, conjunct.term) {
             (TaskKind::Reference, ConjunctTerm::Expr(expr, env)) => {
                 let is_outside =
-                    |up| self.envs[self.env_above(env, up)].scope != self.stack[w].vertex;
+                    |up| self.envs[self.envs.above(env, up)].scope != self.stack[w].vertex;
                 match code.expr(code.path_start(expr)) {
                     Expr::Reference { up, .. } => is_outside(up) && !self.has_index(expr, w),
                     other => matches!(other, Expr::Package(_)) || is_outside(0),
@@ -291,7 +291,7 @@ impl Evaluator {
             .all
             .iter()
             .filter(|task| matches!(task.status, TaskStatus::Running));
-        !self.encloses(vertex, self.focus) && running.any(declares)
+        !self.vertices.encloses(vertex, self.focus()) && running.any(declares)
     }
 
     /// Runs the early and late tasks for a reader of the whole value. It stops once there is an
@@ -300,7 +300,7 @@ impl Evaluator {
         loop {
             while self.take_conjuncts(w) || self.run_early_task(w) {}
             let work = &mut self.stack[w];
-            if work.leaf.atom.is_some() {
+            if work.leaf().atom.is_some() {
                 return;
             }
             match work.tasks.late.pop_front() {
@@ -347,9 +347,7 @@ impl Evaluator {
                 self.add_unknown(w, conjunct, unknown);
                 // The operation may fail once the value is known, which a verdict must allow for.
                 if self.judging.is_some() {
-                    self.stack[w]
-                        .deferred_constraint
-                        .get_or_insert(conjunct.origin());
+                    self.stack[w].defer_constraint(conjunct.origin());
                 }
                 TaskStatus::Done(TaskInputs::Nothing)
             }
@@ -360,17 +358,16 @@ impl Evaluator {
     /// Runs `body` with the focus on the vertex at `w`, which need not be the innermost in
     /// progress. What `body` reads is added to that vertex's taint.
     pub(super) fn on_behalf_of<T>(&mut self, w: usize, body: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.focus, self.stack[w].vertex);
-        let (result, taint) = self.tracked(|ev| descend(|| body(ev)));
+        let vertex = self.stack[w].vertex;
+        let (result, taint) = self.focused(vertex, |ev| ev.tracked(|ev| descend(|| body(ev))));
         self.stack[w].taint(taint);
-        self.focus = outer;
         result
     }
 
     fn perform(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
         // The fields of an unknown are not there to be read.
         let reads_fields = matches!(job, TaskKind::Comprehension(_) | TaskKind::DynamicField(_));
-        if reads_fields && self.judging.is_some() && self.stack[w].unknown.is_some() {
+        if reads_fields && self.judging.is_some() && self.stack[w].unknown().is_some() {
             return Ok(TaskInputs::Nothing);
         }
         match job {
@@ -388,7 +385,7 @@ impl Evaluator {
     /// did.
     pub(super) fn retry_blocked(&mut self, w: usize) -> bool {
         let work = &mut self.stack[w];
-        if !std::mem::take(&mut work.progressed) || work.tasks.blockers().next().is_none() {
+        if !work.take_progress() || work.tasks.blockers().next().is_none() {
             return false;
         }
         let tasks = &mut work.tasks;
@@ -398,7 +395,7 @@ impl Evaluator {
                 tasks.late.push_back(index);
             }
         }
-        if work.leaf.atom.is_some() && std::mem::take(&mut work.awaited) {
+        if work.leaf().atom.is_some() && work.readers.take_awaited() {
             let started = work.started;
             self.revise(w, started, None);
         }
@@ -409,7 +406,7 @@ impl Evaluator {
     /// same. `Ok` says whether there may be more to run, and `Err` names a task to postpone before
     /// starting again.
     pub(super) fn verify_tasks(&mut self, w: usize) -> Result<bool, ExprId> {
-        if !std::mem::take(&mut self.stack[w].needs_verifying) {
+        if !self.stack[w].readers.take_needs_verifying() {
             return Ok(false);
         }
         for task in 0..self.stack[w].tasks.all.len() {
@@ -437,7 +434,7 @@ impl Evaluator {
                 ) if *then == target => {
                     let taken = std::mem::replace(taken, count);
                     self.copy_from(w, conjunct, target, taken);
-                    self.stack[w].needs_verifying = true;
+                    self.stack[w].readers.request_verifying();
                 }
                 (status, _) if stands => *status = TaskStatus::Done(TaskInputs::Nothing),
                 _ => return self.postpone(w, expr),
@@ -468,7 +465,7 @@ impl Evaluator {
                 TaskInputs::Target(target, self.vertices[target].conjuncts.len())
             }
             (TaskKind::Comprehension(id), ConjunctTerm::Expr(_, env)) => {
-                TaskInputs::Labels(self.yields(id, env, self.stack[w].tolerance)?.keys)
+                TaskInputs::Labels(self.yields(id, env, self.stack[w].tolerance())?.keys)
             }
             (TaskKind::DynamicField(_), ConjunctTerm::Expr(label, env)) => {
                 TaskInputs::Labels(vec![self.dynamic_label(label, env)?])

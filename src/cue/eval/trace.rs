@@ -6,9 +6,10 @@
 use indexmap::IndexMap;
 
 use super::audit::Strictness;
+use super::env::{Env, EnvId};
 use super::explain::REDACTED;
 use super::fault::EvalStop;
-use super::vertex::{Env, EnvId, VertexId};
+use super::vertex::VertexId;
 use super::{Evaluator, JudgeOptions};
 use crate::ir::{ExprId, Label};
 use crate::{Data, Path, Position, Program};
@@ -49,15 +50,11 @@ impl Program {
     /// The guards as they ran for these entries, or for the document as a whole.
     pub fn trace(&self, document: &Data, options: &JudgeOptions, entries: &[Path]) -> Vec<Guard> {
         let mut ev = self.judging_evaluator(document, options);
-        ev.judging
-            .iter_mut()
-            .for_each(|it| it.sites = Some(Vec::new()));
         let root = ev.root().0;
-        ev.findings(root, Strictness::Concrete);
-        let sites = ev.judging.as_mut().and_then(|it| it.sites.take());
+        let sites = ev.guard_sites(|ev| drop(ev.findings(root, Strictness::Concrete)));
 
         let mut latest = IndexMap::new();
-        for site in sites.unwrap_or_default() {
+        for site in sites {
             let entry = ev.entry_of(site);
             if entry.as_ref().is_none_or(|entry| entries.contains(entry)) {
                 let keys: Vec<_> = ev.bindings(site.env).map(|env| env.key).collect();
@@ -95,8 +92,10 @@ impl Evaluator {
         let values = [site.focus]
             .into_iter()
             .chain(outermost_first.map(|env| env.value));
-        let mut around = values
-            .flat_map(|value| self.ancestors(self.aliased_document_value(value).unwrap_or(value)));
+        let mut around = values.flat_map(|value| {
+            self.vertices
+                .ancestors(self.aliased_document_value(value).unwrap_or(value))
+        });
         let entry = around.find(|&above| self.vertices[above].flags.entry)?;
         Some(self.path_of(entry))
     }

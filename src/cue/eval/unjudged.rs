@@ -60,7 +60,9 @@ impl Evaluator {
             AuditFinding::Fault(fault) => fault.each().iter().all(|fault| {
                 fault.vertex == vertex
                     && match fault.problem {
-                        FaultDetail::Text(_) => fault.severity == Severity::Raised,
+                        FaultDetail::Text(_) | FaultDetail::CallFailed { .. } => {
+                            fault.severity == Severity::Raised
+                        }
                         FaultDetail::Required => true,
                         _ => fault.is_fatal(),
                     }

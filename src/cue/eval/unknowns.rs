@@ -57,18 +57,11 @@ impl Evaluator {
 
     fn needed_operands(&mut self, vertex: VertexId) -> Vec<VertexId> {
         let mut found = Vec::new();
-        let conjuncts = self.vertices[vertex].conjuncts.iter();
-        let mut terms: Vec<ConjunctTerm> = conjuncts.map(|conjunct| conjunct.term).collect();
-        while let Some(term) = terms.pop() {
-            let ConjunctTerm::Expr(id, env) = term else {
+        for conjunct in self.flat_conjuncts(vertex).into_iter().rev() {
+            let ConjunctTerm::Expr(id, env) = conjunct.term else {
                 continue;
             };
             let mut operands = match self.code().expr(id) {
-                Expr::Conjunction(parts) => {
-                    let parts = self.code().operands[parts].iter();
-                    terms.extend(parts.map(|&part| ConjunctTerm::Expr(part, env)));
-                    continue;
-                }
                 Expr::Interpolation(_, parts) => self.code().operands[parts].to_vec(),
                 Expr::Binary(BinaryOp::Add, left, right) => vec![left, right],
                 Expr::Call(callee, arguments) if self.callee(callee, env).is_ok_and(needs_all) => {
@@ -104,7 +97,7 @@ impl Evaluator {
                 ConjunctTerm::Expr(id, env) => (id, env),
                 ConjunctTerm::Copy(target) if seen.insert(target) => {
                     self.reclaim(target);
-                    terms.extend(self.vertices[target].conjuncts.iter().map(|c| c.term));
+                    terms.extend(self.flat_conjuncts(target).iter().map(|c| c.term));
                     continue;
                 }
                 ConjunctTerm::Copy(_) | ConjunctTerm::Placeholder(..) => continue,
@@ -114,10 +107,7 @@ impl Evaluator {
             };
             match self.code().expr(id) {
                 Expr::Type(_) | Expr::Bound(..) | Expr::Builtin(_) | Expr::Disjunction(_) => {}
-                Expr::Conjunction(parts) => {
-                    let parts = self.code().operands[parts].iter();
-                    terms.extend(parts.map(|&part| ConjunctTerm::Expr(part, env)));
-                }
+
                 Expr::Call(callee, arguments) => match self.callee(callee, env) {
                     Ok(builtin) if !self.gives_value(builtin, arguments.len()) => {}
                     _ => return false,

@@ -1,4 +1,5 @@
-//! The graph that evaluation builds: vertices, their conjuncts and environments.
+//! The graph that evaluation builds: vertices and their conjuncts. Any module may read a vertex, but
+//! only `vertices` changes one.
 
 use std::cmp::Ordering;
 use std::sync::{Arc, LazyLock};
@@ -12,15 +13,15 @@ use super::closedness::{Enclosure, EnclosureLayer};
 use super::comprehension::{BlockedBody, PlaceholderReason};
 use super::constraint::{LeafConstraints, ValueCheck};
 use super::cycle::Trail;
+use super::env::EnvId;
 use super::fault::{Fault, Unknown, ValueOrigin};
-use super::fields::PatternConstraint;
+use super::fields::{Literals, PatternConstraint};
 use super::flow::InputLink;
 use super::taint::Taint;
 use crate::ir::{ExprId, Id, IdRange, Label};
 use crate::{Data, Kind, Path, Presence, Selector};
 
 pub type VertexId = Id<Vertex>;
-pub type EnvId = Id<Env>;
 
 /// A value: a field, an element, the root of a package or a temporary.
 pub struct Vertex {
@@ -133,7 +134,7 @@ pub struct VertexBody {
     /// order it keeps.
     pub order_source: Option<VertexId>,
     /// Its struct literals, each with the environment that it opened.
-    pub literals: SmallVec<[(ExprId, EnvId); 2]>,
+    pub literals: Literals,
     extras: Option<Box<VertexExtras>>,
 }
 
@@ -212,24 +213,6 @@ pub enum ConjunctTerm {
     Placeholder(ExprId, PlaceholderReason),
 }
 
-/// One level of lexical scope. A compiled reference says how many levels up its target is.
-#[derive(Clone, Copy)]
-pub struct Env {
-    pub parent: Option<EnvId>,
-    /// The vertex that the nearest struct literal is being evaluated for.
-    pub scope: VertexId,
-    /// The value that a `for`, a pattern or an alias binds at this level.
-    pub value: VertexId,
-    /// The label that is bound with `value`, or `Label::NONE`.
-    pub key: Label,
-    /// The key and the value come from something sensitive.
-    pub secret: bool,
-    /// The trail of the struct literal's conjunct. Temporaries in this environment inherit it, and
-    /// `cyclic` too.
-    pub trail: Trail,
-    pub cyclic: bool,
-}
-
 impl Vertex {
     pub fn root() -> Vertex {
         Vertex {
@@ -247,6 +230,25 @@ impl Vertex {
             inputs: None,
             document_value: None,
             body: None,
+        }
+    }
+
+    /// A fresh vertex below this one, whose id is `own`. Without a label it is a temporary.
+    pub fn child(&self, own: VertexId, label: Label) -> Vertex {
+        let above = self.flags;
+        Vertex {
+            parent: Some(own),
+            label,
+            depth: self.depth.saturating_add(1),
+            flags: VertexFlags {
+                on_data_path: above.on_data_path && label.is_data(),
+                temporary: above.temporary || label == Label::NONE,
+                provisional: above.provisional,
+                secret: above.secret && label != Label::NONE,
+                secret_by_user: above.secret_by_user && label != Label::NONE,
+                ..VertexFlags::default()
+            },
+            ..Vertex::root()
         }
     }
 
@@ -286,7 +288,7 @@ impl Vertex {
 }
 
 impl Arcs {
-    const LONGEST_SCAN: usize = 16;
+    const MAX_SCAN_LEN: usize = 16;
 
     pub fn all(&self) -> &[(Label, VertexId)] {
         &self.list
@@ -306,7 +308,7 @@ impl Arcs {
 
     pub fn push(&mut self, label: Label, child: VertexId) {
         self.list.push((label, child));
-        if self.list.len() > Self::LONGEST_SCAN {
+        if self.list.len() > Self::MAX_SCAN_LEN {
             let index = self.index.get_or_insert_default();
             index.extend(self.list[index.len()..].iter().copied());
         }
@@ -348,95 +350,37 @@ impl Conjunct {
     }
 }
 
-impl Env {
-    pub fn of_package(root: VertexId) -> Env {
-        Env {
-            parent: None,
-            scope: root,
-            value: root,
-            key: Label::NONE,
-            secret: false,
-            trail: None,
-            cyclic: false,
-        }
-    }
-
-    /// The environment of a struct literal that is written in `outer`, and gives its fields to
-    /// `scope`.
-    pub fn of_literal(outer: EnvId, scope: VertexId) -> Env {
-        Env {
-            parent: Some(outer),
-            ..Env::of_package(scope)
-        }
-    }
-}
-
 impl Evaluator {
-    /// A vertex below `parent`, which does not list it. Without a label it is a temporary.
-    pub(super) fn new_vertex(&mut self, parent: VertexId, label: Label) -> VertexId {
-        let above = &self.vertices[parent];
-        let vertex = Vertex {
-            parent: Some(parent),
-            label,
-            depth: above.depth.saturating_add(1),
-            flags: VertexFlags {
-                on_data_path: above.flags.on_data_path && label.is_data(),
-                temporary: above.flags.temporary || label == Label::NONE,
-                provisional: above.flags.provisional,
-                secret: above.flags.secret && label != Label::NONE,
-                secret_by_user: above.flags.secret_by_user && label != Label::NONE,
-                ..VertexFlags::default()
-            },
-            ..Vertex::root()
-        };
+    /// Adds a vertex that evaluation has made, and counts it against the limits.
+    pub(super) fn add_vertex(&mut self, vertex: Vertex) -> VertexId {
         self.count_vertex(vertex.depth);
-        self.vertices.push(vertex)
+        self.vertices.add(vertex)
+    }
+
+    /// A vertex below `parent`, which does not list it.
+    pub(super) fn new_vertex(&mut self, parent: VertexId, label: Label) -> VertexId {
+        self.add_vertex(self.vertices[parent].child(parent, label))
+    }
+
+    /// A temporary below `parent`, which unifies `conjuncts`.
+    pub(super) fn new_temporary(
+        &mut self,
+        parent: VertexId,
+        conjuncts: impl IntoIterator<Item = Conjunct>,
+    ) -> VertexId {
+        self.add_vertex(Vertex {
+            conjuncts: conjuncts.into_iter().collect(),
+            ..self.vertices[parent].child(parent, Label::NONE)
+        })
     }
 
     /// A new temporary below the vertex in focus, which unifies `terms`.
     pub(super) fn scratch(&mut self, terms: impl IntoIterator<Item = ConjunctTerm>) -> VertexId {
-        let vertex = self.new_vertex(self.focus, Label::NONE);
-        self.vertices[vertex].conjuncts = terms.into_iter().map(Conjunct::new).collect();
-        vertex
+        self.new_temporary(self.focus(), terms.into_iter().map(Conjunct::new))
     }
 
     pub(super) fn data_term(&mut self, data: Data) -> ConjunctTerm {
         self.data_from(None, data)
-    }
-
-    /// An environment within `parent` that binds a value and a key.
-    pub(super) fn bind(&mut self, parent: EnvId, value: VertexId, key: Label) -> EnvId {
-        let env = Env {
-            parent: Some(parent),
-            value,
-            key,
-            secret: self.vertices[value].flags.secret_label,
-            ..self.envs[parent]
-        };
-        self.envs.push(env)
-    }
-
-    pub(super) fn env_above(&self, env: EnvId, up: u16) -> EnvId {
-        (0..up).fold(env, |env, _| self.envs[env].parent.unwrap_or(env))
-    }
-
-    /// The vertex that a candidate stands for, or else the vertex itself.
-    pub(super) fn canonical(&self, vertex: VertexId) -> VertexId {
-        let own = &self.vertices[vertex];
-        own.parent.filter(|_| own.flags.candidate).unwrap_or(vertex)
-    }
-
-    /// The vertex, its parent, and so on to the root.
-    pub(super) fn ancestors(&self, vertex: VertexId) -> impl Iterator<Item = VertexId> + '_ {
-        std::iter::successors(Some(vertex), |&vertex| self.vertices[vertex].parent)
-    }
-
-    /// Whether `inner` is `outer` or lies below it.
-    pub(super) fn encloses(&self, outer: VertexId, inner: VertexId) -> bool {
-        let depth = self.vertices[outer].depth;
-        self.ancestors(inner)
-            .take_while(|&above| self.vertices[above].depth >= depth)
-            .any(|above| above == outer)
     }
 
     pub(super) fn path_of(&self, vertex: VertexId) -> Path {
@@ -444,13 +388,32 @@ impl Evaluator {
             own if own.flags.secret_label => Some(Selector::Field(super::explain::REDACTED.into())),
             own => self.program.labels.selector(own.label),
         };
-        let mut selectors: Vec<_> = self.ancestors(vertex).filter_map(selector).collect();
+        let mut selectors: Vec<_> = self
+            .vertices
+            .ancestors(vertex)
+            .filter_map(selector)
+            .collect();
         selectors.reverse();
         Path(selectors)
     }
 
     pub(super) fn children(&self, vertex: VertexId) -> Members {
         Members::from_slice(self.vertices[vertex].arcs())
+    }
+
+    /// The conjuncts of a vertex, with each `&` replaced by its operands.
+    pub(super) fn flat_conjuncts(&self, vertex: VertexId) -> Vec<Conjunct> {
+        let mut flat = Vec::new();
+        for &whole in &self.vertices[vertex].conjuncts {
+            match whole.term {
+                ConjunctTerm::Expr(id, env) => {
+                    let parts = self.code().conjoined(id);
+                    flat.extend(parts.map(|part| whole.with(ConjunctTerm::Expr(part, env))));
+                }
+                _ => flat.push(whole),
+            }
+        }
+        flat
     }
 
     /// The data of a conjunct that is a literal or plain data.

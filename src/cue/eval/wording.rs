@@ -1,10 +1,11 @@
 //! Puts the paths and values of a judged document into words, as its author would name them.
 
 use super::Evaluator;
+use super::env::EnvId;
 use super::explain::{REDACTED, UNKNOWN, quote, shorten};
 use super::fault::{Eval, EvalStop, FaultDetail};
 use super::operand::Operand;
-use super::vertex::{EnvId, VertexId};
+use super::vertex::VertexId;
 use crate::ir::{Expr, ExprId, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path};
@@ -22,7 +23,7 @@ impl Evaluator {
             let own = &self.vertices[above];
             own.flags.temporary && own.label == Label::NONE && !own.flags.candidate
         };
-        let outer = match self.ancestors(vertex).find(is_top) {
+        let outer = match self.vertices.ancestors(vertex).find(is_top) {
             Some(top) => self.path_of(top).0.len(),
             None if path.0.starts_with(&base.0) => base.0.len(),
             None => 0,

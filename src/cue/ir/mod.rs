@@ -10,6 +10,7 @@ mod label;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 pub use arena::{Arena, Id, IdRange};
 pub use builtin::{Builtin, NATIVES, Native};
@@ -254,6 +255,23 @@ impl Code {
                 _ => return false,
             }
         }
+    }
+
+    /// The operands of `id` if it is a conjunction, at any depth and from left to right. Any other
+    /// expression is its own only operand.
+    pub fn conjoined(&self, id: ExprId) -> impl Iterator<Item = ExprId> {
+        let mut left: SmallVec<[ExprId; 4]> = smallvec![id];
+        std::iter::from_fn(move || {
+            loop {
+                let next = left.pop()?;
+                match self.expr(next) {
+                    Expr::Conjunction(parts) => {
+                        left.extend(self.operands[parts].iter().rev().copied())
+                    }
+                    _ => return Some(next),
+                }
+            }
+        })
     }
 
     /// The expression that a chain of selectors and indices starts from.

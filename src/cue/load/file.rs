@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::parallel::for_chunks_in_parallel;
 use crate::{Class, Diagnostic, Source};
 
-pub(super) const LARGEST_FILE_MIB: u64 = 256;
+pub(super) const MAX_FILE_MIB: u64 = 256;
 const PART_BYTES: usize = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,12 +38,12 @@ pub fn into_text(bytes: Vec<u8>) -> Result<String, NotText> {
 
 /// Reads the file at `path`, which messages will call `name`.
 pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
-    named(read_file(path, LARGEST_FILE_MIB), name)
+    named(read_file(path, MAX_FILE_MIB), name)
 }
 
 /// Reads a stream to its end.
 pub fn read_stream(stream: impl Read, name: &str) -> Result<Arc<Source>, Diagnostic> {
-    named(read_bytes(stream, 0, LARGEST_FILE_MIB), name)
+    named(read_bytes(stream, 0, MAX_FILE_MIB), name)
 }
 
 fn named(bytes: io::Result<Vec<u8>>, name: &str) -> Result<Arc<Source>, Diagnostic> {

@@ -3,6 +3,7 @@
 use super::{Importer, PackageFiles, ParsedFile, load_error};
 use crate::{Data, Diagnostics, Evaluator, Program};
 
+/// An importer for programs that may use only the standard library.
 struct NoImports;
 
 impl Importer for NoImports {
@@ -12,14 +13,19 @@ impl Importer for NoImports {
 }
 
 impl ParsedFile {
-    /// The value of this file alone, which must be concrete.
-    pub fn into_data(self) -> Result<Data, Diagnostics> {
+    /// Compiles this file as a package of its own, which may import only the standard library.
+    pub(crate) fn compile_alone(self) -> Result<Program, Diagnostics> {
         let package = PackageFiles {
             import_path: String::new(),
             name: String::new(),
             files: vec![self],
         };
-        let mut evaluator = Evaluator::new(Program::compile(&package, &mut NoImports)?);
+        Program::compile(&package, &mut NoImports)
+    }
+
+    /// The value of this file alone, which must be concrete.
+    pub fn into_data(self) -> Result<Data, Diagnostics> {
+        let mut evaluator = Evaluator::new(self.compile_alone()?);
         let root = evaluator.root();
         evaluator.export(root)
     }

@@ -8,7 +8,7 @@ use super::Constants;
 use super::function::functions;
 
 /// The length of the longest legacy entity name that needs no semicolon, such as `middot`.
-const LONGEST_BARE_NAME: usize = 6;
+const MAX_BARE_NAME_LEN: usize = 6;
 
 pub const CONSTANTS: Constants = &[];
 
@@ -66,7 +66,7 @@ fn named(text: &str) -> Option<(String, &str)> {
             .collect()
     });
     let letters = text.bytes().take_while(u8::is_ascii_alphanumeric).count();
-    let bare = (1..=letters.min(LONGEST_BARE_NAME)).rev();
+    let bare = (1..=letters.min(MAX_BARE_NAME_LEN)).rev();
     [letters + 1].into_iter().chain(bare).find_map(|length| {
         let (name, rest) = text.split_at_checked(length)?;
         Some((NAMES.get(name)?.to_string(), rest))

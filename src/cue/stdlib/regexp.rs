@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use regex::Captures;
 
 use super::function::{CallResult, Fields, at_most, failure, functions};
-use super::size::{MAX_BYTES, PATTERN_MIB, at_most_mib, check_bytes, check_elements, check_size};
+use super::size::{
+    MAX_BYTES, MAX_PATTERN_MIB, at_most_mib, check_bytes, check_elements, check_size,
+};
 use super::{Constants, Pattern, compile_regex};
 
 pub const CONSTANTS: Constants = &[];
@@ -127,7 +129,7 @@ fn group<'a>(pattern: &Pattern, captures: &Captures<'a>, name: &str) -> Option<&
 }
 
 pub fn replace_all(pattern: &str, s: &str, template: &str) -> CallResult<String> {
-    replace(pattern, s, &pieces(at_most_mib(PATTERN_MIB, template)?))
+    replace(pattern, s, &pieces(at_most_mib(MAX_PATTERN_MIB, template)?))
 }
 
 fn replace(pattern: &str, s: &str, pieces: &[Piece]) -> CallResult<String> {

@@ -10,7 +10,7 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_ELEMENTS: usize = 1_000_000;
 /// The size limit of a regular expression, a shell pattern, a replacement template or a time
 /// layout.
-pub(super) const PATTERN_MIB: usize = 1;
+pub(super) const MAX_PATTERN_MIB: usize = 1;
 
 pub(super) fn check_bytes(count: usize) -> CallResult<()> {
     check_size(count, MAX_BYTES, "bytes")

@@ -15,7 +15,7 @@ use crate::Span;
 /// Giving up wastes a pass for each bracket that is open, so this bounds the passes too.
 const MAX_DEPTH: u32 = 16;
 /// A number up to this length is within every limit, so compiling it cannot fail.
-const LONGEST_NUMBER: usize = 32;
+const MAX_NUMBER_LEN: usize = 32;
 
 pub enum Atom<'a> {
     Null,
@@ -170,7 +170,7 @@ impl<'a, S: Sink<'a>> Reader<'a, '_, S> {
         let is_sound = (whole == "0" || !whole.is_empty() && !whole.starts_with('0'))
             && !(self.eat(b'.') && self.take_while(|byte| byte.is_ascii_digit()).is_empty());
         let digits = &self.text[start..self.at];
-        (is_sound && digits.len() <= LONGEST_NUMBER).then_some(Atom::Number {
+        (is_sound && digits.len() <= MAX_NUMBER_LEN).then_some(Atom::Number {
             is_negative,
             digits,
         })

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use crate::ir::{Decl, Expr, ExprId, IdRange, PackageId};
 use crate::load::ParsedFile;
 use crate::syntax::ast::{DeclKind, ExprKind};
-use crate::testing::{agree, compile};
+use crate::testing::agree;
 use crate::{Diagnostics, Program, Source};
 
 /// Mostly one of `usual`.
@@ -145,7 +145,7 @@ fn dump(program: &Program, id: ExprId) -> String {
 
 fn code_of(file: Result<ParsedFile, Diagnostics>) -> Result<String, String> {
     let program = file
-        .and_then(compile)
+        .and_then(ParsedFile::compile_alone)
         .map_err(|errors| errors.to_string())?;
     let main = &program.code.packages[PackageId::FIRST];
     Ok(dump(&program, main.files[0]))

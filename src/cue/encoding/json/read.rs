@@ -9,7 +9,9 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Selection;
-use crate::encoding::{FEW_KEYS, KeyCache, MAX_VALUES, ReadError, check_duplicate_key, line_start};
+use crate::encoding::{
+    KeyCache, MAX_SCANNED_KEYS, MAX_VALUES, ReadError, check_duplicate_key, line_start,
+};
 use crate::number::Number;
 use crate::{Data, Diagnostic, Source, Span};
 
@@ -168,7 +170,7 @@ impl Reader {
         let is_new = |(index, field): (usize, &(Arc<str>, Data))| {
             fields[..index].iter().all(|earlier| earlier.0 != field.0)
         };
-        if fields.len() <= FEW_KEYS && fields.iter().enumerate().all(is_new) {
+        if fields.len() <= MAX_SCANNED_KEYS && fields.iter().enumerate().all(is_new) {
             return Ok(Data::Struct(self.fields.drain(first..).collect()));
         }
         let mut unique = IndexMap::with_capacity(fields.len());

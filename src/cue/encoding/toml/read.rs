@@ -10,14 +10,14 @@ use crate::number::Number;
 use crate::{Data, Diagnostic, Source};
 
 /// The parser holds every token at once, in up to a hundred times the memory of the text.
-const LARGEST_MIB: usize = 16;
+const MAX_MIB: usize = 16;
 
 /// Reads a document, which is always a struct. A date or a time is the string that spells it.
 pub fn read(source: &Arc<Source>) -> Result<Data, Diagnostic> {
     let locate = |(fault, offset): Located| fault.at("TOML", source, offset);
     let text = source.text();
-    if text.len() > LARGEST_MIB << 20 {
-        let message = format!("it is larger than the limit of {LARGEST_MIB} MiB");
+    if text.len() > MAX_MIB << 20 {
+        let message = format!("it is larger than the limit of {MAX_MIB} MiB");
         return Err(locate((ReadError::limit(message), 0)));
     }
     let document = DeTable::parse(text).map_err(|error| {

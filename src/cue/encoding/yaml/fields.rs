@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::Data;
-use crate::encoding::{FEW_KEYS, ReadError, check_duplicate_key};
+use crate::encoding::{MAX_SCANNED_KEYS, ReadError, check_duplicate_key};
 
 #[derive(Default)]
 pub struct Fields {
@@ -95,7 +95,7 @@ impl Fields {
             return self.fields[at] = field;
         }
         self.fields.push(field);
-        if self.fields.len() > FEW_KEYS {
+        if self.fields.len() > MAX_SCANNED_KEYS {
             let positions = self.positions.get_or_insert_default();
             let added = self.fields.iter().zip(0..).skip(positions.len());
             positions.extend(added.map(|(field, at)| (field.name.clone(), at)));

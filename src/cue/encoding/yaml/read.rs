@@ -16,7 +16,7 @@ use crate::encoding::{KeyCache, MAX_DEPTH, MAX_VALUES, ReadError, line_start};
 use crate::{Data, Diagnostic, Source};
 
 /// How many values aliases may add to a stream, beyond one for each byte of its text.
-const ALIAS_ALLOWANCE: usize = 1_000_000;
+const MAX_ALIASED_VALUES: usize = 1_000_000;
 /// A long string counts as one value for each this many bytes.
 const BYTES_PER_VALUE: usize = 64;
 
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             anchors: FxHashMap::default(),
             keys: KeyCache::default(),
             values_left: share(MAX_VALUES),
-            allowance: share(ALIAS_ALLOWANCE) + part.len(),
+            allowance: share(MAX_ALIASED_VALUES) + part.len(),
             parser: parser(&source.text()[part]),
         }
     }
@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
             return Err(ReadError::too_deep());
         }
         self.allowance = self.allowance.checked_sub(node.size).ok_or_else(|| {
-            ReadError::limit(format!("aliases add more than {ALIAS_ALLOWANCE} values"))
+            ReadError::limit(format!("aliases add more than {MAX_ALIASED_VALUES} values"))
         })?;
         Ok(node.clone())
     }

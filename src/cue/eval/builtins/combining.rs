@@ -5,12 +5,13 @@ use crate::Kind;
 use crate::eval::Evaluator;
 use crate::eval::closedness::LayerRole;
 use crate::eval::disjunction::Arms;
+use crate::eval::env::EnvId;
 use crate::eval::explain::{REDACTED, UNKNOWN};
 use crate::eval::fault::{Eval, EvalStop, Severity};
 use crate::eval::flow::FlowInput;
 use crate::eval::operators::bytes_of;
 use crate::eval::order::TurnTiming;
-use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId};
+use crate::eval::vertex::{Conjunct, ConjunctTerm};
 use crate::ir::{Builtin, Expr, ExprId, IdRange, Native};
 
 impl Evaluator {

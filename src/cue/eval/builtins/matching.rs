@@ -31,7 +31,7 @@ impl Evaluator {
         match operand {
             // Plain data carries no taint, so it is marked again, or the faults of the trial would
             // quote it.
-            Operand::Data(data) if self.is_confidential(self.focus) => {
+            Operand::Data(data) if self.is_confidential(self.focus()) => {
                 self.data_term(Data::Sensitive(Arc::new(data.clone())))
             }
             Operand::Data(data) => self.data_term(data.clone()),
@@ -64,7 +64,7 @@ impl Evaluator {
     ) -> MatchResult {
         let both = self.scratch([subject]);
         let schema = self.schema_conjunct(Conjunct::new(subject), schema, both);
-        self.vertices[both].conjuncts.push(schema);
+        self.vertices.add_conjunct(both, schema);
         let health = self.examine(both, demand);
         if let Some(fault) = health.fatal {
             return MatchResult::No(fault);
@@ -141,10 +141,10 @@ impl Evaluator {
             false => return Ok(false.into()),
         };
         let (count, wanted) = (self.show(&sure.into()), self.describe_redacted(wanted));
-        let lead = format!("{count} matched, expected {wanted}");
+        let tally = format!("{count} matched, expected {wanted}");
         let problem = match misses.first().filter(|_| sure == 0) {
-            Some(miss) => self.schema_mismatch(lead + "; the first fails with ", miss),
-            None => lead.into(),
+            Some(miss) => self.schema_mismatch(Some(tally), miss),
+            None => tally.into(),
         };
         Err(self.stop(severity, problem, call.at))
     }
@@ -162,7 +162,7 @@ impl Evaluator {
         match self.try_match(subject, schema, Strictness::Complete) {
             MatchResult::No(fault) if !is_final => Err(self.stop(
                 Severity::Incomplete,
-                self.schema_mismatch(String::new(), &fault),
+                self.schema_mismatch(None, &fault),
                 call.at,
             )),
             found => self.require_match(found, call).map(|()| true.into()),
@@ -210,17 +210,17 @@ impl Evaluator {
         let origins = std::iter::once(call.at.into()).chain(fault.origins.iter().copied());
         Err(self
             .fault_of(
-                self.focus,
+                self.focus(),
                 fault.severity,
-                self.schema_mismatch(String::new(), &fault),
+                self.schema_mismatch(None, &fault),
                 origins,
             )
             .into())
     }
 
-    fn schema_mismatch(&self, lead: String, cause: &Arc<Fault>) -> FaultDetail {
+    fn schema_mismatch(&self, tally: Option<String>, cause: &Arc<Fault>) -> FaultDetail {
         FaultDetail::SchemaMismatch {
-            lead,
+            tally,
             reason: self.mismatch_reason(cause),
             cause: cause.clone(),
         }
@@ -233,9 +233,9 @@ impl Evaluator {
         {
             return self.mismatch_reason(likeliest);
         }
-        let message = self.explain(fault, self.focus).message;
-        let (mut place, subject) = (self.path_of(fault.vertex), self.path_of(self.focus));
-        let is_secret = fault.sensitive || self.is_confidential(self.focus);
+        let message = self.explain(fault, self.focus()).message;
+        let (mut place, subject) = (self.path_of(fault.vertex), self.path_of(self.focus()));
+        let is_secret = fault.sensitive || self.is_confidential(self.focus());
         if is_secret || place.0.len() <= subject.0.len() || !place.0.starts_with(&subject.0) {
             return message;
         }

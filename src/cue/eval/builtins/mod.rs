@@ -10,10 +10,11 @@ mod validators;
 use super::Evaluator;
 use super::closedness::LayerRole;
 use super::constraint::Predicate;
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop, FaultDetail, Severity, all};
 use super::operand::Operand;
 use super::operators::bytes_of;
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Builtin, Expr, ExprId, IdRange, Native};
 use crate::stdlib::CallError;
 use crate::syntax::ast::BinaryOp;
@@ -74,16 +75,16 @@ impl Evaluator {
         arguments: IdRange<ExprId>,
         env: EnvId,
     ) -> Eval<Operand> {
-        let (given, least, most) = (
+        let (given, min, max) = (
             arguments.len(),
             builtin.required_params(),
             builtin.params().len(),
         );
-        if given < least || given > most {
-            let (fault, wanted) = if given < least {
-                ("not enough", least)
+        if given < min || given > max {
+            let (fault, wanted) = if given < min {
+                ("not enough", min)
             } else {
-                ("too many", most)
+                ("too many", max)
             };
             let message =
                 format!("{fault} arguments in call to {builtin} (have {given}, want {wanted})");
@@ -189,8 +190,12 @@ impl Evaluator {
             self.count_pattern(&pattern);
         }
         self.count_steps(function.steps(&data))?;
-        let result = (function.call)(&data).map_err(|error| {
-            self.call_failed(&format!("error in call to {builtin}"), error, call.at)
+        let result = (function.call)(&data).map_err(|error| match error {
+            CallError::Failed(cause) if !self.is_confidential(self.focus()) => {
+                let function = builtin;
+                self.conflict(FaultDetail::CallFailed { function, cause }, call.at)
+            }
+            error => self.call_failed(&format!("error in call to {builtin}"), error, call.at),
         })?;
         self.count_bytes(crate::stdlib::footprint(&result))?;
         self.count_elements(result.as_list().map_or(0, <[Data]>::len))?;
@@ -201,7 +206,7 @@ impl Evaluator {
         match error {
             CallError::Limit(cause) => self.abandon(format!("{what}: {cause}")),
             // The cause may quote the arguments.
-            CallError::Failed(_) if self.is_confidential(self.focus) => {
+            CallError::Failed(_) if self.is_confidential(self.focus()) => {
                 self.conflict(format!("{what}, with a sensitive value"), at)
             }
             CallError::Failed(cause) => self.conflict(format!("{what}: {cause}"), at),

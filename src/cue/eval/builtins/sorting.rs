@@ -139,7 +139,7 @@ impl Evaluator {
             } else {
                 ConjunctTerm::Copy(value)
             };
-            self.vertices[parameter].conjuncts.push(Conjunct::new(term));
+            self.vertices.add_conjunct(parameter, Conjunct::new(term));
         }
         let less = field(self, "less")?;
         self.reset(less);

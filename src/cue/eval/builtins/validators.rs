@@ -53,7 +53,7 @@ impl Evaluator {
         let problem = FaultDetail::Violates(self.side_of(subject), check.clone());
         let origins = [check.origin, origin];
         Err(self
-            .fault_of(self.focus, Severity::Conflict, problem, origins)
+            .fault_of(self.focus(), Severity::Conflict, problem, origins)
             .into())
     }
 
@@ -94,28 +94,28 @@ impl Evaluator {
         if !is_own
             || !matches!(
                 fault.problem,
-                FaultDetail::Text(_) | FaultDetail::SchemaMismatch { .. }
+                FaultDetail::Text(_)
+                    | FaultDetail::CallFailed { .. }
+                    | FaultDetail::SchemaMismatch { .. }
             )
         {
             return stop;
         }
-        let reason = &self.message(fault);
+        let reason = self.validator_reason(fault);
         // A schema among the arguments could fill the screen.
         let name = match validator.params()[1..].contains(&Kind::ANY) {
             true => validator.to_string(),
             false => self.check_text(check, fault.sensitive),
         };
         let value = self.show_operand(subject);
-        let reason = reason
-            .strip_prefix(&format!("error in call to {validator}: "))
-            .unwrap_or(reason);
+
         let message = format!("invalid value {value} (does not satisfy {name}): {reason}");
         let origins = [check.origin, origin]
             .into_iter()
             .chain(fault.origins[1..].iter().copied());
         let problem =
             FaultDetail::Unsatisfied(message, self.side_of(subject), check.clone(), fault.clone());
-        self.fault_of(self.focus, fault.severity, problem, origins)
+        self.fault_of(self.focus(), fault.severity, problem, origins)
             .into()
     }
 

@@ -4,9 +4,10 @@
 //! not choose has no value. `["\(missing)", 1]` is then still a list of a string and a number.
 
 use crate::eval::Evaluator;
+use crate::eval::env::EnvId;
 use crate::eval::fault::ValueOrigin;
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use crate::eval::vertex::{ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::syntax::descend;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::host_path;
 use crate::eval::Evaluator;
+use crate::eval::env::EnvId;
 use crate::eval::fault::{Eval, EvalStop, Fault, FaultDetail, Severity, ValueOrigin};
 use crate::eval::flow::FlowInput;
-use crate::eval::vertex::{EnvId, VertexOutcome};
+use crate::eval::vertex::VertexOutcome;
 use crate::ir::{Expr, ExprId, IdRange};
 use crate::{Extension, HostValue, OriginId, Path, Position, Presence, Selector};
 
@@ -85,10 +86,10 @@ impl Evaluator {
         result.map_err(|failure| match failure.0 {
             FailureCause::Argument { fault, .. } => fault.into(),
             FailureCause::Invalid(message, origin) => {
-                let link = origin.and_then(|it| self.annotations.origins.get(it as usize));
-                let written = link.and_then(|&link| self.written_at(link));
+                let link = origin.and_then(|it| self.annotations.origin(it));
+                let written = link.and_then(|link| self.written_at(link));
                 let origins = [at].into_iter().chain(written).map(ValueOrigin::from);
-                self.fault_of(self.focus, Severity::Conflict, message, origins)
+                self.fault_of(self.focus(), Severity::Conflict, message, origins)
                     .into()
             }
             FailureCause::Limit(message) => self.abandon(message),
@@ -231,15 +232,14 @@ impl HostCall<'_> {
 
     /// The origin of some part of a value.
     pub fn part_of(&mut self, whole: OriginId) -> Option<OriginId> {
-        let link = *self.ev.annotations.origins.get(whole as usize)?;
+        let link = self.ev.annotations.origin(whole)?;
         self.ev.new_origin(FlowInput::Member(link))
     }
 
     /// Whether a struct or a list is written out in an argument, and not taken from a field.
     pub fn is_written_in_place(&self, origin: OriginId) -> bool {
-        let link = self.ev.annotations.origins.get(origin as usize);
-        let Some(FlowInput::Leaf(vertex)) =
-            link.and_then(|&link| self.ev.flows.inputs(link).next())
+        let link = self.ev.annotations.origin(origin);
+        let Some(FlowInput::Leaf(vertex)) = link.and_then(|link| self.ev.flows.inputs(link).next())
         else {
             return false;
         };

@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
+use crate::eval::env::EnvId;
 use crate::eval::fault::{Eval, EvalStop, FaultDetail, Severity, ValueOrigin, all};
 use crate::eval::flow::FlowInput;
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{EnvId, Members, VertexId, VertexState};
+use crate::eval::vertex::{Members, VertexId, VertexState};
 use crate::eval::{Evaluator, Value};
 use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
@@ -41,7 +42,7 @@ impl Evaluator {
             Expr::Reference {
                 up,
                 to: Target::Key,
-            } => self.envs[self.env_above(env, up)].key != Label::SET_ELEMENT,
+            } => self.envs[self.envs.above(env, up)].key != Label::SET_ELEMENT,
             _ => false,
         };
         let (operand, taint) = self.tracked(|ev| match is_scalar {
@@ -81,7 +82,7 @@ impl Evaluator {
         at: ValueOrigin,
     ) -> Eval<HostValue> {
         self.step()?;
-        if let Some((value, reads)) = self.annotations.lifted.get(&vertex).cloned() {
+        if let Some((value, reads)) = self.annotations.lifted(vertex) {
             self.taints.absorb(reads);
             return Ok(value);
         }
@@ -92,8 +93,7 @@ impl Evaluator {
         // A loop may read the same collection in every round.
         if is_assembled && self.vertices[vertex].state == VertexState::Done {
             self.annotations
-                .lifted
-                .insert(vertex, (value.clone(), reads));
+                .remember_lifted(vertex, value.clone(), reads);
             self.cells.add_host_reader(vertex, self.taints.reads(reads));
         }
         Ok(value)

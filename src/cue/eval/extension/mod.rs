@@ -11,82 +11,27 @@
 //! handed down to fields. A vertex keeps the annotation only if no other struct, list or unknown
 //! was unified with that data.
 
+mod annotations;
 mod approximate;
 mod call;
 mod lift;
 mod unset;
 
-use rustc_hash::FxHashMap;
-
+pub use annotations::{Annotations, HostValueState};
 pub use call::{CallFailure, HostCall};
 
+use super::env::EnvId;
 use super::fault::Eval;
 use super::flow::{FlowInput, InputLink};
-use super::taint::Taint;
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, Members, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, ConjunctTerm, Members, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::ir::{Expr, ExprId, Id, Label};
 use crate::{Data, HostValue, OriginId, Position, Selector};
-
-#[derive(Default)]
-pub struct Annotations {
-    of_data: FxHashMap<Id<Data>, HostValue>,
-    of_vertex: FxHashMap<VertexId, HostValue>,
-    /// A cache of the structs and lists that have been lifted whole, each with what that read.
-    lifted: FxHashMap<VertexId, (HostValue, Taint)>,
-    /// The input that each `OriginId` stands for.
-    origins: Vec<Id<InputLink>>,
-}
-
-/// The host values that a vertex in progress has been given.
-#[derive(Default)]
-pub struct HostValueState {
-    /// How many structs, lists and unknowns have been added to it.
-    pub shapes: u32,
-    /// The last annotation, and how many of the shapes came with it.
-    annotation: Option<(HostValue, u32)>,
-    /// The annotation of the data that is being added right now.
-    adding: Option<HostValue>,
-    /// The adapter call that was run ahead of the other conjuncts (see `unset`).
-    adapter: Option<ConjunctTerm>,
-}
 
 /// Where the members of some data come from.
 pub struct MemberSource {
     input: Option<FlowInput>,
     annotation: Option<HostValue>,
-}
-
-impl Annotations {
-    pub fn forget(&mut self, vertex: VertexId) {
-        if !self.of_vertex.is_empty() {
-            self.of_vertex.remove(&vertex);
-        }
-        self.forget_lifted(vertex);
-    }
-
-    pub fn forget_lifted(&mut self, vertex: VertexId) {
-        if !self.lifted.is_empty() {
-            self.lifted.remove(&vertex);
-        }
-    }
-
-    pub fn forget_all_lifted(&mut self) {
-        if !self.lifted.is_empty() {
-            self.lifted = FxHashMap::default();
-        }
-    }
-
-    pub fn of_term(&self, term: ConjunctTerm) -> Option<&HostValue> {
-        match term {
-            ConjunctTerm::Data(id) if !self.of_data.is_empty() => self.of_data.get(&id),
-            _ => None,
-        }
-    }
-
-    fn link(&self, value: &HostValue) -> Option<Id<InputLink>> {
-        self.origins.get(value.origin()? as usize).copied()
-    }
 }
 
 impl Evaluator {
@@ -113,7 +58,7 @@ impl Evaluator {
         let (result, taint) = self.tracked(|ev| ev.call_host(id, env));
         self.stack[w].taint(taint);
         let result = result?;
-        if self.stack[w].host_values.adapter == Some(of.term) && result.is_unset() {
+        if self.is_adapted(w, of.term) && result.is_unset() {
             return self.leave_unset(w, of);
         }
         if let Some(link) = self.annotations.link(&result) {
@@ -127,29 +72,24 @@ impl Evaluator {
     }
 
     pub(super) fn add_annotated(&mut self, w: usize, of: Conjunct, data: Data, value: HostValue) {
-        let before = self.stack[w].host_values.shapes;
-        self.stack[w].host_values.adding = Some(value.clone());
+        let before = self.stack[w].host_values.begin_adding(value.clone());
         self.add_data(w, of, data);
-        let typing = &mut self.stack[w].host_values;
-        typing.adding = None;
-        typing.annotation = Some((value, typing.shapes - before));
+        self.stack[w].host_values.end_adding(value, before);
     }
 
     /// To be called when the vertex has just taken the atom or the unknown of `leaf`.
     pub(super) fn take_annotation(&mut self, w: usize, leaf: VertexId) {
         if let Some(value) = self.annotation(leaf) {
             let is_unknown = matches!(self.vertices[leaf].outcome, VertexOutcome::Unknown(..));
-            self.stack[w].host_values.annotation = Some((value, is_unknown.into()));
+            self.stack[w].host_values.annotate(value, is_unknown.into());
         }
     }
 
     /// Gives the finished vertex its annotation, if all of its shapes came with that.
     pub(super) fn keep_annotation(&mut self, w: usize) {
         let work = &mut self.stack[w];
-        if let Some((value, shapes)) = work.host_values.annotation.take()
-            && shapes == work.host_values.shapes
-        {
-            self.annotations.of_vertex.insert(work.vertex, value);
+        if let Some(value) = work.host_values.take_annotation() {
+            self.annotations.annotate_vertex(work.vertex, value);
         }
     }
 
@@ -163,11 +103,7 @@ impl Evaluator {
             let found = conjuncts.find_map(|it| annotations.of_term(it.term));
             found.filter(|_| matches!(own.outcome, VertexOutcome::Atom(..)))
         };
-        annotations
-            .of_vertex
-            .get(&vertex)
-            .or_else(of_scalar)
-            .cloned()
+        annotations.of_vertex(vertex).or_else(of_scalar).cloned()
     }
 
     /// Stores data as a term, with its input and its annotation.
@@ -179,7 +115,7 @@ impl Evaluator {
     ) -> ConjunctTerm {
         let term = self.data_from(input, data);
         if let (ConjunctTerm::Data(id), Some(value)) = (term, value) {
-            self.annotations.of_data.insert(id, value);
+            self.annotations.annotate_data(id, value);
         }
         term
     }
@@ -187,7 +123,7 @@ impl Evaluator {
     /// The input and the annotation for the members of the data that `whole` gave to the vertex in
     /// progress.
     pub(super) fn member_source(&mut self, w: usize, whole: ConjunctTerm) -> MemberSource {
-        let annotation = self.stack[w].host_values.adding.take();
+        let annotation = self.stack[w].host_values.take_adding();
         let link = annotation.as_ref().and_then(|it| self.annotations.link(it));
         let input = match (whole, self.flows.of_term(whole), link) {
             _ if annotation.is_none() => self.input_of_members(whole),
@@ -244,17 +180,15 @@ impl Evaluator {
         let own = &self.vertices[vertex];
         let literals = own
             .work_index()
-            .map_or(own.literals(), |w| &self.stack[w].literals);
-        let is_generated = |id: &ExprId| self.trusted.contains(&self.code().nodes[*id].source);
-        let literal = literals.iter().map(|&(id, _)| id).find(is_generated)?;
+            .map_or(own.literals(), |w| self.stack[w].structure.literals());
+        let (literal, _) = *literals.iter().find(|(id, _)| self.is_generated(*id))?;
         Some(self.code().position(literal))
     }
 
     fn new_origin(&mut self, input: FlowInput) -> Option<OriginId> {
-        self.cells.has_nodes().then(|| {
-            self.annotations.origins.push(self.flows.link(input));
-            (self.annotations.origins.len() - 1) as OriginId
-        })
+        self.cells
+            .has_nodes()
+            .then(|| self.annotations.add_origin(self.flows.link(input)))
     }
 
     /// Gives the members of a host's value the keys and the order that the host's loops give them.
@@ -296,7 +230,7 @@ impl Evaluator {
             FlowInput::Via(link) | FlowInput::Member(link) => self.written_at(link),
             _ => None,
         });
-        let mut around = self.ancestors(vertex).skip(1);
+        let mut around = self.vertices.ancestors(vertex).skip(1);
         let attribute = around.find_map(|outer| self.adapter_of(outer)?.expr());
         written.chain(attribute).collect()
     }

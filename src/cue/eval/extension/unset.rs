@@ -17,7 +17,7 @@ use crate::eval::Evaluator;
 use crate::eval::fault::{Eval, FaultDetail, Severity};
 use crate::eval::tasks::TaskKind;
 use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
-use crate::ir::{Expr, ExprId};
+use crate::ir::Expr;
 
 impl Evaluator {
     /// The conjunct that calls the adapter, if the vertex is an attribute of a block.
@@ -47,7 +47,7 @@ impl Evaluator {
         let Some(first) = self.adapter_of(vertex).or(unset) else {
             return;
         };
-        self.stack[w].host_values.adapter = Some(first.term);
+        self.stack[w].host_values.adapt(first.term);
         self.stack[w].taint(first.taint);
         self.schedule(w, TaskKind::Compute, first);
         self.run_late_task(w);
@@ -55,7 +55,7 @@ impl Evaluator {
 
     /// Whether [`Evaluator::begin_adapted`] has dealt with this conjunct.
     pub(in crate::eval) fn is_adapted(&self, w: usize, term: ConjunctTerm) -> bool {
-        self.stack[w].host_values.adapter == Some(term)
+        self.stack[w].host_values.is_adapter(term)
     }
 
     /// Handles an unset attribute. If another conjunct sets the field, that applies as usual.
@@ -64,7 +64,7 @@ impl Evaluator {
         let vertex = self.stack[w].vertex;
         let all = &self.vertices[vertex].conjuncts;
         let others = all.iter().filter(|it| it.term != of.term);
-        let is_generated = |id: ExprId| self.trusted.contains(&self.code().nodes[id].source);
+        let is_generated = |id| self.is_generated(id);
         let is_constrained = others
             .clone()
             .any(|it| !it.expr().is_some_and(is_generated));
@@ -80,7 +80,7 @@ impl Evaluator {
             return Err(fault.into());
         }
         let taints: Vec<_> = all.iter().map(|it| it.taint.reads_only()).collect();
-        self.stack[w].conjuncts_taken = taints.len();
+        self.stack[w].skip_conjuncts(taints.len());
         taints.into_iter().for_each(|it| self.stack[w].taint(it));
         self.constrain(w, of, |leaf, origin| leaf.set(Data::Null, origin));
         Ok(())

@@ -18,7 +18,6 @@ use crate::eval::Evaluator;
 use crate::eval::cycle::Trail;
 use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Expr, ExprId};
-use crate::syntax::descend;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Anchor {
@@ -40,7 +39,13 @@ pub struct AliasChain {
     /// The latest target, as long as each vertex on the way has been only a reference.
     last: Option<VertexId>,
     /// The last target on that chain whose field order the vertex keeps.
-    pub order_source: Option<VertexId>,
+    order_source: Option<VertexId>,
+}
+
+impl AliasChain {
+    pub fn order_source(&self) -> Option<VertexId> {
+        self.order_source
+    }
 }
 
 impl Evaluator {
@@ -53,7 +58,7 @@ impl Evaluator {
         is_whole: bool,
     ) -> Option<Anchor> {
         let at = self.stack[w].vertex;
-        let outer = self.anchor_of(via.trail);
+        let outer = self.trails.anchor(via.trail);
         let names = &mut self.stack[w].copies.alias_chain;
         if outer == Anchor::Duplicate || !names.copied.insert(target) && is_whole {
             return Some(Anchor::Duplicate);
@@ -76,19 +81,15 @@ impl Evaluator {
         })
     }
 
-    pub(in crate::eval) fn anchor_of(&self, trail: Trail) -> Anchor {
-        trail.map_or(Anchor::None, |step| self.trails[step].anchor)
-    }
-
     pub(super) fn anchor(&self, trail: Trail) -> Option<ExprId> {
-        match self.anchor_of(trail) {
+        match self.trails.anchor(trail) {
             Anchor::At(reference) => Some(reference),
             Anchor::None | Anchor::Duplicate | Anchor::Never => None,
         }
     }
 
     pub(super) fn is_duplicate(&self, trail: Trail) -> bool {
-        self.anchor_of(trail) == Anchor::Duplicate
+        self.trails.anchor(trail) == Anchor::Duplicate
     }
 
     /// The vertex whose field order this one keeps: the end of its chain of aliases, or else
@@ -114,12 +115,10 @@ impl Evaluator {
     /// Whether `expr` is `_`, has the same text as `reference`, or is a conjunction of such parts.
     fn is_same_reference(&self, expr: ExprId, reference: ExprId) -> bool {
         let code = self.code();
-        match code.expr(expr) {
+        code.conjoined(expr).all(|part| match code.expr(part) {
             Expr::Type(kind) => kind == Kind::ANY,
-            Expr::Conjunction(parts) => (code.operands[parts].iter())
-                .all(|&part| descend(|| self.is_same_reference(part, reference))),
-            _ => !code.braced.contains(&expr) && code.text(expr) == code.text(reference),
-        }
+            _ => !code.braced.contains(&part) && code.text(part) == code.text(reference),
+        })
     }
 
     fn is_closed_throughout(&self, vertex: VertexId) -> bool {

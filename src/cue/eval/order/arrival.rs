@@ -76,7 +76,7 @@ struct FieldStamps {
 #[derive(Default)]
 pub struct Arrivals {
     queue: SmallVec<[QueuedTurn; 2]>,
-    pub current: Turn,
+    current: Turn,
     clock: u32,
     has_late: bool,
     has_arm: bool,
@@ -232,7 +232,7 @@ impl Evaluator {
     }
 
     fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
-        let (arrivals, own) = (&mut self.stack[w].arrivals, &mut self.vertices[field]);
+        let (arrivals, own) = (&mut self.stack[w].arrivals, &self.vertices[field]);
         let stamps = arrivals.fields.get_mut(&own.label);
         let Some(stamps) = stamps
             .filter(|stamps| stamps.sorted < stamps.movable.len() && own.work_index().is_none())
@@ -240,19 +240,12 @@ impl Evaluator {
             return;
         };
         stamps.sorted = stamps.movable.len();
-        let mut movable = std::mem::take(&mut stamps.movable);
-        if !movable.is_sorted_by(|&a, &b| arrivals.compare(a, b).is_le())
-            && let Some(start) = own.conjuncts.len().checked_sub(movable.len())
-        {
-            let mut both: Vec<_> = (movable.drain(..))
-                .zip(own.conjuncts.drain(start..))
-                .collect();
-            both.sort_by(|a, b| arrivals.compare(a.0, b.0));
-            movable.extend(both.iter().map(|&(stamp, _)| stamp));
-            own.conjuncts
-                .extend(both.iter().map(|&(_, conjunct)| conjunct));
+        let (label, mut movable) = (own.label, std::mem::take(&mut stamps.movable));
+        if !movable.is_sorted_by(|&a, &b| arrivals.compare(a, b).is_le()) {
+            self.vertices
+                .sort_last_conjuncts(field, &mut movable, |a, b| arrivals.compare(a, b));
         }
-        arrivals.fields.entry(own.label).or_default().movable = movable;
+        arrivals.fields.entry(label).or_default().movable = movable;
     }
 
     /// Sorts the conjuncts that a field has so far for the last time. A reference remembers how
@@ -283,11 +276,10 @@ impl Evaluator {
         }
         let arrivals = &self.stack[w].arrivals;
         let first = |label| arrivals.fields.get(&label).and_then(|stamps| stamps.first);
-        if let Some(body) = &mut self.vertices[vertex].body {
-            body.arcs.sort_by(|a, b| match (first(a), first(b)) {
+        self.vertices
+            .sort_fields(vertex, |a, b| match (first(a), first(b)) {
                 (Some(a), Some(b)) => arrivals.compare(a, b),
                 (a, b) => a.is_some().cmp(&b.is_some()),
             });
-        }
     }
 }

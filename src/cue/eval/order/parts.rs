@@ -4,7 +4,8 @@
 use super::precedence::OrderNode;
 use super::{MediumVec, ShortVec};
 use crate::eval::Evaluator;
-use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId};
+use crate::eval::env::EnvId;
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Decl, Expr, ExprId, Site, SourceId, StructLiteral};
 
 type SourceOffset = (SourceId, u32);
@@ -108,7 +109,7 @@ impl Evaluator {
                 parts.push((first_use, part));
                 continue;
             };
-            let holder = |&(_, env): &(ExprId, EnvId)| self.env_above(env, up.into());
+            let holder = |&(_, env): &(ExprId, EnvId)| self.envs.above(env, up.into());
             let is_repeated = uses.iter().any(|other| holder(other) != holder(&uses[0]));
             let count = 1 + usize::from(is_repeated);
             parts.push((first_use, self.part(literal, once, None, count, &around)));

@@ -4,7 +4,8 @@ use super::scope::{DocumentPlace, RuleConjunct, RuleScope};
 use super::terms::term_at;
 use super::{Reducer, StandIn};
 use crate::eval::audit::Strictness;
-use crate::eval::vertex::{Conjunct, EnvId};
+use crate::eval::env::EnvId;
+use crate::eval::vertex::Conjunct;
 use crate::ir::{self, Decl, Expr, ExprId, Label};
 use crate::residual::{FieldCheck, TermKind, WhenAbsent};
 use crate::{Data, Path, Presence, Selector, Span};
@@ -29,7 +30,7 @@ impl Reducer<'_> {
         }
         let node = self.ev.code().nodes[field.value];
         let declared = to.fields.entry(label).or_insert_with(|| {
-            let vertex = self.declare(to.vertex, label);
+            let vertex = self.declare(to.vertex, label, Presence::Regular);
             self.stand_in(vertex, StandIn::Field(to.place.subject, label));
             DeclaredField {
                 presence: field.presence,
@@ -78,10 +79,13 @@ impl Reducer<'_> {
             return WhenAbsent::Unsure;
         }
         let parent = self.frame();
-        self.ev.vertices[parent].flags.is_document_struct = true;
-        let field = self.declare(parent, label);
-        let conjuncts = parts.iter().map(|part| Conjunct::new(part.term));
-        self.ev.vertices[field].conjuncts = conjuncts.collect();
+        self.ev.vertices.mark_document_struct(parent);
+        let field = self.declare(parent, label, Presence::Regular);
+        for part in parts {
+            self.ev
+                .vertices
+                .add_conjunct(field, Conjunct::new(part.term));
+        }
         match self.computed(|ev| Ok(ev.examine(field, Strictness::Concrete))) {
             Some(health) if health.undecided.is_some() => WhenAbsent::Unsure,
             Some(health) if health.fatal.is_some() => WhenAbsent::Refused,
@@ -113,7 +117,7 @@ impl Reducer<'_> {
             Expr::Reference {
                 up,
                 to: ir::Target::Field(label),
-            } => (*self.literals.get(&self.ev.env_above(env, up))?, label),
+            } => (*self.literals.get(&self.ev.envs.above(env, up))?, label),
             _ => return None,
         };
         code.decls[literal].iter().find_map(|decl| match decl {

@@ -28,14 +28,16 @@ impl Reducer<'_> {
         value: RuleConjunct,
     ) {
         let known = self.ev.vertices[scope.vertex].arc(label);
-        let vertex = known.unwrap_or_else(|| self.declare(scope.vertex, label));
+
         let varies = |path: &DocumentPath| self.varying.get(&(label, path.clone())) == Some(&true);
         let Some(path) = scope.place.path.clone().filter(|path| !varies(path)) else {
+            let vertex =
+                known.unwrap_or_else(|| self.declare(scope.vertex, label, Presence::Regular));
             self.stand_in(vertex, StandIn::Unknowable);
             return;
         };
+        let vertex = known.unwrap_or_else(|| self.declare(scope.vertex, label, field.presence));
         if known.is_none() {
-            self.ev.vertices[vertex].presence = field.presence;
             let others = self.helpers.entry(label).or_default();
             self.nodes_left = self.nodes_left.saturating_sub(others.len() / 16);
             let met = others.iter().filter(|other| may_overlap(other, &path));
@@ -53,10 +55,12 @@ impl Reducer<'_> {
             conjunct.enclosure =
                 (self.ev.enclosures).enter(None, LayerRole::Definition(definition, 0));
         }
-        let own = &mut self.ev.vertices[vertex];
-        own.conjuncts.push(conjunct);
-        own.flags.secret |= field.sensitive;
-        own.presence = own.presence.unify(field.presence);
+        self.ev
+            .vertices
+            .add_declaration(vertex, conjunct, field.presence);
+        if field.sensitive {
+            self.ev.vertices.mark_secret(vertex, false);
+        }
     }
 
     /// Whether anything was computed from a helper. Only vertices made after its frame can have

@@ -21,12 +21,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evaluator;
 use super::audit::Strictness;
+use super::env::EnvId;
 use super::fault::{Eval, ValueOrigin};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{
-    Conjunct, ConjunctTerm, Env, EnvId, Vertex, VertexId, VertexOutcome, VertexState,
-};
+use super::vertex::{Conjunct, ConjunctTerm, Vertex, VertexId, VertexOutcome, VertexState};
 use crate::ir::{self, Expr, ExprId, IdRange, Label, PackageId, Target};
 use crate::residual::{Check, Clause, Constraint, Residual, SharedTerm, Slot};
 use crate::syntax::descend;
@@ -104,7 +103,7 @@ impl Program {
         for _ in 0..MAX_ROUNDS {
             let mut reducer = Reducer::new(self, judging, varying.clone());
             let document = reducer.document();
-            if reducer.ev.abandoned.is_some() {
+            if reducer.ev.budget.abandoned().is_some() {
                 break;
             } else if reducer.varying == varying {
                 return reducer.finish(document);
@@ -120,8 +119,8 @@ impl Program {
 impl<'a> Reducer<'a> {
     fn new(program: &Program, judging: &'a JudgeOptions, varying: VaryingHelpers) -> Self {
         let mut ev = Evaluator::judging(program, judging);
-        let most_steps = BASE_STEPS + STEPS_PER_NODE * program.code.nodes.ids().len();
-        ev.max_steps = ev.max_steps.min(most_steps);
+        let max_steps = BASE_STEPS + STEPS_PER_NODE * program.code.nodes.ids().len();
+        ev.budget.limit_steps(max_steps);
         Reducer {
             document_taint: ev.taint_of_outside(),
             ev,
@@ -145,7 +144,7 @@ impl<'a> Reducer<'a> {
     fn document(&mut self) -> Constraint {
         let place = self.place(Some(DocumentPath::default()), None);
         let scope = self.frame();
-        let env = self.ev.envs.push(Env::of_package(scope));
+        let env = self.ev.envs.open_package(scope);
         let files = self.ev.code().packages[PackageId::FIRST].files.iter();
         let parts = files.map(|&file| RuleConjunct::new(ConjunctTerm::Expr(file, env), false));
         let (subject, parts) = (place.subject, parts.collect());
@@ -186,7 +185,7 @@ impl<'a> Reducer<'a> {
     /// Runs `inner` one level deeper in the rule. `None` if that is past a limit.
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.nodes_left = self.nodes_left.checked_sub(1)?;
-        (self.depth < MAX_RULE_DEPTH && self.ev.abandoned.is_none()).then(|| {
+        (self.depth < MAX_RULE_DEPTH && self.ev.budget.abandoned().is_none()).then(|| {
             self.depth += 1;
             let result = descend(|| inner(self));
             self.depth -= 1;
@@ -196,23 +195,24 @@ impl<'a> Reducer<'a> {
 
     /// An empty struct, in which references find the fields that `declare` gives it.
     fn frame(&mut self) -> VertexId {
-        let vertex = self.ev.new_vertex(VertexId::FIRST, Label::NONE);
-        let own = &mut self.ev.vertices[vertex];
-        (own.state, own.outcome, own.flags.temporary) =
-            (VertexState::Done, VertexOutcome::Struct, false);
-        vertex
+        let mut frame = self.ev.vertices[VertexId::FIRST].child(VertexId::FIRST, Label::NONE);
+        (frame.state, frame.outcome) = (VertexState::Done, VertexOutcome::Struct);
+        frame.flags.temporary = false;
+        self.ev.add_vertex(frame)
     }
 
-    fn declare(&mut self, frame: VertexId, label: Label) -> VertexId {
+    fn declare(&mut self, frame: VertexId, label: Label, presence: Presence) -> VertexId {
         let field = self.ev.new_vertex(frame, label);
-        self.ev.vertices[frame].body_mut().arcs.push(label, field);
+        self.ev.vertices.declare(frame, field, presence);
         field
     }
 
     fn stand_in(&mut self, vertex: VertexId, of: StandIn) -> VertexId {
         let unknown = Conjunct::new(self.ev.data_term(Data::Unknown(Kind::ANY)));
         let taint = self.document_taint;
-        (self.ev.vertices[vertex].conjuncts).push(Conjunct { taint, ..unknown });
+        self.ev
+            .vertices
+            .add_conjunct(vertex, Conjunct { taint, ..unknown });
         self.stand_ins.insert(vertex, of);
         vertex
     }
@@ -276,7 +276,7 @@ impl<'a> Reducer<'a> {
             Expr::Reference {
                 up,
                 to: Target::Let(value),
-            } => return Some(self.ev.temporary(value, self.ev.env_above(env, up))),
+            } => return Some(self.ev.temporary(value, self.ev.envs.above(env, up))),
             _ => return self.computed(|ev| ev.resolve(id, env)),
         };
         let container = self.nested(|it| it.container(base, env))??;

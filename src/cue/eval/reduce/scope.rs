@@ -11,7 +11,8 @@ use indexmap::IndexMap;
 
 use super::fields::DeclaredField;
 use super::{Reducer, Unrolled};
-use crate::eval::vertex::{ConjunctTerm, Env, EnvId, VertexId};
+use crate::eval::env::EnvId;
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{self, Decl, Expr, IdRange, Label, StructLiteral};
 use crate::residual::{Check, Clause, Constraint, Slot};
 use crate::{Kind, Presence};
@@ -233,7 +234,10 @@ impl Reducer<'_> {
         literal: StructLiteral,
         outer: EnvId,
     ) {
-        let env = self.ev.envs.push(Env::of_literal(outer, scope.vertex));
+        let env = self
+            .ev
+            .envs
+            .open_literal(outer, scope.vertex, Conjunct::new(of.term));
         self.literals.insert(env, literal.decls);
         let (mut kind, mut has_members) = (Kind::ANY, false);
         for decl in literal.decls {

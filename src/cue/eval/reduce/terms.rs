@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::scope::RuleConjunct;
 use super::{Reducer, StandIn, Unrolled};
 use crate::eval::audit::Strictness;
-use crate::eval::vertex::{self, Env, EnvId, VertexId, VertexOutcome};
+use crate::eval::env::EnvId;
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{self, Decl, Expr, ExprId, IdRange, Label, Target};
 use crate::residual::{Check, Constraint, Member, SharedTerm, Slot, Term, TermKind};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
@@ -72,7 +73,7 @@ impl Reducer<'_> {
         }
         match expr {
             Expr::Reference { up, .. } => {
-                let value = self.ev.envs[self.ev.env_above(env, up)].value;
+                let value = self.ev.envs[self.ev.envs.above(env, up)].value;
                 match self.stand_ins.get(&value) {
                     Some(&StandIn::Whole(_, Some(key))) => self.used(key),
                     _ => TermKind::Opaque(Vec::new()),
@@ -241,27 +242,15 @@ impl Reducer<'_> {
 
     /// The term for a unification: one conjunct gives the value, and the others constrain it.
     fn unified(&mut self, vertex: VertexId, span: Span) -> Term {
-        let mut parts = Vec::new();
-        let conjuncts = self.ev.vertices[vertex].conjuncts.iter();
-        let mut left =
+        let conjuncts = self.ev.flat_conjuncts(vertex).into_iter().rev();
+        let mut parts =
             Vec::from_iter(conjuncts.map(|it| RuleConjunct::new(it.term, it.enclosure.is_some())));
-        while let Some(part) = left.pop() {
-            match part.term {
-                vertex::ConjunctTerm::Expr(id, env)
-                    if let Expr::Conjunction(all) = self.ev.code().expr(id) =>
-                {
-                    let operands = self.ev.code().operands[all].iter();
-                    left.extend(operands.map(|&it| part.with(vertex::ConjunctTerm::Expr(it, env))));
-                }
-                _ => parts.push(part),
-            }
-        }
         let ranks = Vec::from_iter(parts.iter().map(|part| self.rank_as_source(part.term)));
         let best = (0..parts.len()).max_by_key(|&index| ranks[index]);
         let source = match best.filter(|&best| ranks[best] > 0) {
             Some(best) => match parts.remove(best).term {
-                vertex::ConjunctTerm::Expr(id, env) => self.copied(id, env),
-                vertex::ConjunctTerm::Copy(source) => self.term_of(source, span),
+                ConjunctTerm::Expr(id, env) => self.copied(id, env),
+                ConjunctTerm::Copy(source) => self.term_of(source, span),
                 _ => opaque(span),
             },
             None => opaque(span),
@@ -278,10 +267,10 @@ impl Reducer<'_> {
 
     /// How well a conjunct can serve as the value of a unification. It is zero for one that cannot,
     /// such as a template or a default.
-    fn rank_as_source(&mut self, term: vertex::ConjunctTerm) -> u8 {
+    fn rank_as_source(&mut self, term: ConjunctTerm) -> u8 {
         let (vertex, rank) = match term {
-            vertex::ConjunctTerm::Copy(vertex) => (vertex, 4),
-            vertex::ConjunctTerm::Expr(id, env) => match self.ev.code().expr(id) {
+            ConjunctTerm::Copy(vertex) => (vertex, 4),
+            ConjunctTerm::Expr(id, env) => match self.ev.code().expr(id) {
                 Expr::Constant(_) => return 1,
                 Expr::Type(_) | Expr::Bound(..) | Expr::Builtin(_) => return 0,
                 Expr::Disjunction(_) => (self.ev.temporary(id, env), 2),
@@ -350,12 +339,13 @@ impl Reducer<'_> {
             ))];
         };
         let frame = self.frame();
-        let env = self.ev.envs.push(Env::of_literal(outer, frame));
+        let conjunct = Conjunct::new(ConjunctTerm::Expr(id, outer));
+        let env = self.ev.envs.open_literal(outer, frame, conjunct);
         for decl in literal.decls {
             if let Decl::Field(label, _) = self.ev.code().decls[decl]
                 && self.ev.vertices[frame].arc(label).is_none()
             {
-                let field = self.declare(frame, label);
+                let field = self.declare(frame, label, Presence::Regular);
                 self.stand_in(field, StandIn::Unknowable);
             }
         }

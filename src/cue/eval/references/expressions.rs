@@ -2,8 +2,9 @@
 //! from.
 
 use super::{SourceNodes, Tracer};
+use crate::eval::env::EnvId;
 use crate::eval::fault::EvalStop;
-use crate::eval::vertex::{EnvId, VertexId};
+use crate::eval::vertex::VertexId;
 use crate::ir::{Expr, ExprId, IdRange, Label, Native, Target};
 use crate::syntax::descend;
 
@@ -11,7 +12,7 @@ impl Tracer<'_> {
     pub(super) fn computed(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
         match self.ev.code().expr(id) {
             // A loop's key, or the label that a pattern matched.
-            Expr::Reference { up, .. } => self.key(self.ev.env_above(env, up)),
+            Expr::Reference { up, .. } => self.key(self.ev.envs.above(env, up)),
             Expr::Unary(_, operand) => self.operand(operand, env),
             Expr::Binary(_, left, right) => self.operand(left, env).and(self.operand(right, env)),
             Expr::Interpolation(_, parts) | Expr::HostCall(_, parts) => self.operands(parts, env),
@@ -96,16 +97,17 @@ impl Tracer<'_> {
         &mut self,
         id: ExprId,
         env: EnvId,
-        look: impl FnOnce(&mut Self, Option<VertexId>) -> SourceNodes,
+        look: impl FnOnce(&mut Tracer, Option<VertexId>) -> SourceNodes,
     ) -> SourceNodes {
         // Whether a reference reads a node's result depends on where it is made from.
-        let outer = std::mem::replace(&mut self.ev.focus, self.ev.envs[env].scope);
-        let nodes = match self.ev.resolve(id, env) {
-            Err(EvalStop::Unknown(_)) => self.unresolved(id, env),
-            target => look(self, target.ok()),
-        };
-        self.ev.focus = outer;
-        nodes
+        let trace = &mut *self.trace;
+        self.ev.focused(self.ev.envs[env].scope, |ev| {
+            let mut tracer = Tracer { ev, trace };
+            match tracer.ev.resolve(id, env) {
+                Err(EvalStop::Unknown(_)) => tracer.unresolved(id, env),
+                target => look(&mut tracer, target.ok()),
+            }
+        })
     }
 
     /// The nodes behind a reference whose target depends on an unknown.
@@ -115,7 +117,7 @@ impl Tracer<'_> {
             Expr::Reference {
                 up,
                 to: Target::Let(value),
-            } => self.operand(value, self.ev.env_above(env, up)),
+            } => self.operand(value, self.ev.envs.above(env, up)),
             _ => SourceNodes::any(),
         }
     }

@@ -40,6 +40,12 @@ pub struct Referents {
 /// Follows the inputs of one attribute.
 struct Tracer<'a> {
     ev: &'a mut Evaluator,
+    trace: &'a mut Trace,
+}
+
+/// What a tracer has met so far.
+#[derive(Default)]
+struct Trace {
     /// The lists of inputs that this trace has met. One that it is still following has `None`.
     met: FxHashMap<Id<InputLink>, Option<SourceNodes>>,
     /// The vertices whose blocked bodies are being followed.
@@ -70,9 +76,7 @@ impl Evaluator {
         for (label, attribute) in Vec::from_iter(written) {
             let mut tracer = Tracer {
                 ev: self,
-                met: FxHashMap::default(),
-                speculating: Vec::new(),
-                is_tentative: false,
+                trace: &mut Trace::default(),
             };
             let nodes = tracer.whole(attribute).deduplicated();
             if nodes.is_open || !nodes.certain.is_empty() || !nodes.possible.is_empty() {
@@ -143,11 +147,11 @@ impl Tracer<'_> {
         if extras.undecided_alternatives.is_empty() && extras.blocked.is_empty() {
             return SourceNodes::default();
         }
-        if self.speculating.contains(&vertex) {
+        if self.trace.speculating.contains(&vertex) {
             return SourceNodes::any();
         }
-        self.is_tentative = true;
-        self.speculating.push(vertex);
+        self.trace.is_tentative = true;
+        self.trace.speculating.push(vertex);
         let mut contenders = extras.undecided_alternatives.clone();
         // An alternative that is only a type gives no value, so any value comes from the others.
         contenders.retain(|&one| !matches!(self.ev.vertices[one].outcome, VertexOutcome::Open(_)));
@@ -157,7 +161,7 @@ impl Tracer<'_> {
             nodes = nodes.and(self.dynamic_label(member));
             nodes = nodes.and(descend(|| self.whole(member)));
         }
-        self.speculating.pop();
+        self.trace.speculating.pop();
         nodes.is_assembled |= !self.ev.vertices[vertex].extras().blocked.is_empty();
         nodes
     }
@@ -166,7 +170,7 @@ impl Tracer<'_> {
     fn dynamic_label(&mut self, field: VertexId) -> SourceNodes {
         let conjuncts = self.ev.vertices[field].conjuncts.iter();
         let labels = conjuncts.filter_map(|conjunct| match conjunct.term {
-            ConjunctTerm::Expr(value, env) => Some((*self.ev.flows.labels.get(&value)?, env)),
+            ConjunctTerm::Expr(value, env) => Some((self.ev.flows.label_of(value)?, env)),
             _ => None,
         });
         let labels: SmallVec<[_; 2]> = labels.collect();
@@ -181,20 +185,20 @@ impl Tracer<'_> {
     }
 
     fn follow_list(&mut self, list: Id<InputLink>) -> SourceNodes {
-        if let Some(nodes) = self.ev.flows.traced.get(&list) {
+        if let Some(nodes) = self.ev.flows.traced(list) {
             return nodes.clone();
         }
-        if let Some(nodes) = self.met.get(&list) {
-            self.is_tentative = true;
+        if let Some(nodes) = self.trace.met.get(&list) {
+            self.trace.is_tentative = true;
             return nodes.clone().unwrap_or_default();
         }
-        self.met.insert(list, None);
+        self.trace.met.insert(list, None);
         let nodes = self
             .follow_all(self.ev.flows.inputs(list).collect())
             .deduplicated();
-        match self.is_tentative {
-            true => drop(self.met.insert(list, Some(nodes.clone()))),
-            false => drop(self.ev.flows.traced.insert(list, nodes.clone())),
+        match self.trace.is_tentative {
+            true => drop(self.trace.met.insert(list, Some(nodes.clone()))),
+            false => self.ev.flows.remember_trace(list, nodes.clone()),
         }
         nodes
     }

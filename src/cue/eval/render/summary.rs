@@ -81,15 +81,15 @@ impl Evaluator {
                 .iter()
                 .find_map(|check| check.test.as_limit().filter(|limit| limit.1 == side))
         });
-        let sized = sized_ints().find(|(_, least, most)| {
+        let sized = sized_ints().find(|(_, min, max)| {
             leaf.kind == Kind::INT
-                && upper.is_some_and(|(limit, _, inclusive)| inclusive && limit == most)
-                && lower.is_some_and(|(limit, ..)| order(limit, least).is_some_and(Ordering::is_ge))
+                && upper.is_some_and(|(limit, _, inclusive)| inclusive && limit == max)
+                && lower.is_some_and(|(limit, ..)| order(limit, min).is_some_and(Ordering::is_ge))
         });
-        if let Some((name, least, most)) = sized {
+        if let Some((name, min, max)) = sized {
             let range = [
-                Predicate::Bound(BinaryOp::GreaterEqual, least),
-                Predicate::Bound(BinaryOp::LessEqual, most),
+                Predicate::Bound(BinaryOp::GreaterEqual, min),
+                Predicate::Bound(BinaryOp::LessEqual, max),
             ];
             checks.retain(|check| !range.iter().any(|bound| bound.implies(&check.test)));
             kind = Some(name);
@@ -111,12 +111,12 @@ fn sized_ints() -> impl Iterator<Item = (String, Data, Data)> {
         let count = BigInt::from(1) << bits;
         [("uint", BigInt::ZERO), ("int", -&count / 2)]
             .into_iter()
-            .filter_map(move |(name, least)| {
-                let most = Number::int(&least + &count - 1).ok()?;
+            .filter_map(move |(name, min)| {
+                let max = Number::int(&min + &count - 1).ok()?;
                 Some((
                     format!("{name}{bits}"),
-                    Number::int(least).ok()?.into(),
-                    most.into(),
+                    Number::int(min).ok()?.into(),
+                    max.into(),
                 ))
             })
     })

@@ -13,9 +13,10 @@ use smallvec::SmallVec;
 
 use crate::eval::Evaluator;
 use crate::eval::constraint::{Predicate, compare, matches};
+use crate::eval::env::EnvId;
 use crate::eval::operators::bytes_of;
 use crate::eval::taint::Taint;
-use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId};
 use crate::syntax::ast::BinaryOp;
 use crate::syntax::descend;
@@ -50,9 +51,13 @@ impl Evaluator {
         let Some(outcome) = outcome else {
             return false;
         };
-        let own = &mut self.vertices[vertex];
-        own.flags.from_disjunction |= has_choice;
-        let taints = own.conjuncts.iter().map(|conjunct| conjunct.taint);
+        if has_choice {
+            self.vertices.mark_from_disjunction(vertex);
+        }
+        let taints = self.vertices[vertex]
+            .conjuncts
+            .iter()
+            .map(|conjunct| conjunct.taint);
         let taint = taints.fold(Taint::CLEAN, |all, one| self.taints.union(&[all, one]));
         self.publish(vertex, outcome, taint);
         true

@@ -11,10 +11,10 @@
 use super::scalars::{is_atom, is_same};
 use crate::Presence;
 use crate::eval::Evaluator;
+use crate::eval::env::EnvId;
 use crate::eval::taint::Taint;
-use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Decl, Expr, ExprId, Label, Target};
-use crate::syntax::descend;
 
 impl Evaluator {
     /// Whether an arm, or the definition that it names, has a literal field that conflicts with the
@@ -37,10 +37,7 @@ impl Evaluator {
 
     fn has_other_tag(&self, vertex: VertexId, id: ExprId) -> bool {
         let code = self.code();
-        match code.expr(id) {
-            Expr::Conjunction(parts) => descend(|| {
-                (code.operands[parts].iter()).any(|&part| self.has_other_tag(vertex, part))
-            }),
+        code.conjoined(id).any(|part| match code.expr(part) {
             Expr::Struct(literal) => code.decls[literal.decls].iter().any(|decl| match *decl {
                 Decl::Field(label, field) if !field.sensitive => {
                     self.is_tagged_otherwise(vertex, label, field.value)
@@ -48,7 +45,7 @@ impl Evaluator {
                 _ => false,
             }),
             _ => false,
-        }
+        })
     }
 
     /// Whether the vertex has another literal than `value` for this field. A tag that depends on a
@@ -76,7 +73,7 @@ impl Evaluator {
             Expr::Reference {
                 up,
                 to: Target::Field(label),
-            } => (self.envs[self.env_above(env, up)].scope, label),
+            } => (self.envs[self.envs.above(env, up)].scope, label),
             Expr::Select(base, label) => match self.code().expr(base) {
                 Expr::Package(package) => (self.packages.get(&package)?.0, label),
                 _ => return None,

@@ -6,7 +6,7 @@ use proptest::sample::select;
 
 use crate::encoding::json;
 use crate::load::ParsedFile;
-use crate::testing::{agree, compile};
+use crate::testing::agree;
 use crate::{Evaluator, RenderOptions, Source};
 
 const ATOMS: &[&str] = &["1", "2", "1.0", r#""a""#, r#""b""#, "'a'", "true", "null"];
@@ -98,7 +98,7 @@ type Answers = [Result<String, String>; 2];
 /// The answers for a program, and the steps that its export took.
 fn answers(text: &str, are_off: bool) -> (Answers, usize) {
     let file = ParsedFile::parse(Source::new("in.cue", text)).unwrap();
-    let mut evaluator = Evaluator::new(compile(file).unwrap());
+    let mut evaluator = Evaluator::new(file.compile_alone().unwrap());
     evaluator.shortcuts.are_off = are_off;
     let root = evaluator.root();
     let exported = evaluator.export(root).map(|data| format!("{data:?}"));
@@ -147,7 +147,7 @@ fn output_program() -> impl Strategy<Value = String> {
 fn json_from_finished_vertices_is_that_of_their_data() {
     agree(output_program(), |text| {
         let file = ParsedFile::parse(Source::new("in.cue", text)).unwrap();
-        let mut evaluator = Evaluator::new(compile(file).unwrap());
+        let mut evaluator = Evaluator::new(file.compile_alone().unwrap());
         let root = evaluator.root();
         let quick = evaluator.reveal_as_json(root);
         let is_taken = quick.is_ok() && evaluator.finished_json(root.0).is_some();

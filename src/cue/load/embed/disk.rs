@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::super::file::{LARGEST_FILE_MIB, name_from};
+use super::super::file::{MAX_FILE_MIB, name_from};
 use super::super::{find_module, load_error, read_file};
 use crate::stdlib::matches_glob;
 use crate::{Class, Diagnostic};
@@ -88,9 +88,7 @@ impl EmbeddedFiles {
         if let Some(bytes) = self.files.get(&path) {
             return Ok((bytes.clone(), shown));
         }
-        let bytes: Arc<[u8]> = read_file(&real, LARGEST_FILE_MIB)
-            .map_err(unreadable)?
-            .into();
+        let bytes: Arc<[u8]> = read_file(&real, MAX_FILE_MIB).map_err(unreadable)?.into();
         self.files.insert(path, bytes.clone());
         Ok((bytes, shown))
     }

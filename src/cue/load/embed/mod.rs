@@ -24,7 +24,7 @@ pub(super) use disk::{EmbedDirectory, EmbeddedFiles};
 use request::{EmbedRequest, Files};
 
 use super::arguments::Arguments;
-use super::file::LARGEST_FILE_MIB;
+use super::file::MAX_FILE_MIB;
 use super::{ParsedFile, load_error, unify};
 use crate::syntax::ast::{
     Attribute, Block, Decl, DeclKind, Expr, ExprKind, Field, LabelKind, Text,
@@ -226,8 +226,8 @@ impl Embedder<'_> {
         let encoding = encoding::of(name, kind)?;
         let (bytes, shown) = self.disk.read(self.folder, Path::new(name))?;
         self.bytes += bytes.len() as u64;
-        if self.bytes > LARGEST_FILE_MIB << 20 {
-            return Err(past(format!("{LARGEST_FILE_MIB} MiB")));
+        if self.bytes > MAX_FILE_MIB << 20 {
+            return Err(past(format!("{MAX_FILE_MIB} MiB")));
         }
         let Some(data) = encoding.decode(&bytes, &shown)? else {
             return Ok(documents::empty_yaml(span));

@@ -12,14 +12,14 @@ use crate::stdlib::Constants;
 use crate::stdlib::function::{CallResult, Param, failure, functions};
 use crate::stdlib::size::{at_most_mib, check_elements};
 
-const LARGEST_MIB: usize = 16;
+const MAX_MIB: usize = 16;
 
 pub const CONSTANTS: Constants = &[];
 
 functions! {
     Encode(rows: &Data) -> String = encode(rows)?;
     Decode(text: &[u8]) -> Vec<Vec<String>> =
-        decode(&String::from_utf8_lossy(at_most_mib(LARGEST_MIB, text)?))?;
+        decode(&String::from_utf8_lossy(at_most_mib(MAX_MIB, text)?))?;
 }
 
 fn encode(rows: &Data) -> CallResult<String> {

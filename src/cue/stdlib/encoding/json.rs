@@ -9,7 +9,7 @@ use crate::stdlib::Constants;
 use crate::stdlib::function::{CallResult, failure, functions};
 use crate::stdlib::size::{at_most_mib, check_bytes};
 
-const LARGEST_MIB: usize = 16;
+const MAX_MIB: usize = 16;
 
 pub const CONSTANTS: Constants = &[];
 
@@ -18,7 +18,7 @@ functions! {
     MarshalStream(values: &[Data]) -> String =
         write_each(values, |value| json::write(value, false) + "\n")?.concat();
     Unmarshal(text: &[u8]) -> Data = document(text)?;
-    UnmarshalStream(text: &[u8]) -> Vec<Data> = read(at_most_mib(LARGEST_MIB, text)?, json::read_stream)?;
+    UnmarshalStream(text: &[u8]) -> Vec<Data> = read(at_most_mib(MAX_MIB, text)?, json::read_stream)?;
 
     Valid(text: &[u8]) -> bool = valid(text).is_ok();
     Compact(text: &[u8]) -> String = tokens(valid(text)?).collect();
@@ -27,7 +27,7 @@ functions! {
 }
 
 pub fn document(text: &[u8]) -> CallResult<Data> {
-    read(at_most_mib(LARGEST_MIB, text)?, json::read)
+    read(at_most_mib(MAX_MIB, text)?, json::read)
 }
 
 fn valid(text: &[u8]) -> CallResult<&str> {

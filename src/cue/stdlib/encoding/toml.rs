@@ -7,13 +7,13 @@ use crate::stdlib::Constants;
 use crate::stdlib::function::{CallResult, failure, functions};
 use crate::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
 
-const LARGEST_MIB: usize = 4;
+const MAX_MIB: usize = 4;
 
 pub const CONSTANTS: Constants = &[];
 
 functions! {
     Marshal(value: &Data) -> String = marshal(value)?;
-    Unmarshal(text: &[u8]) -> Data = read(at_most_mib(LARGEST_MIB, text)?, toml::read)?;
+    Unmarshal(text: &[u8]) -> Data = read(at_most_mib(MAX_MIB, text)?, toml::read)?;
 }
 
 fn marshal(value: &Data) -> CallResult<String> {

@@ -9,7 +9,7 @@ use crate::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
 
 /// The parser keeps every token of a `[...]` until it closes, in up to 300 bytes for each byte of
 /// text.
-const LARGEST_MIB: usize = 4;
+const MAX_MIB: usize = 4;
 
 pub const CONSTANTS: Constants = &[];
 
@@ -28,7 +28,7 @@ fn stream(values: &[Data]) -> CallResult<String> {
 
 /// Empty text is one null document.
 pub fn documents(text: &[u8]) -> CallResult<Vec<Data>> {
-    let mut documents = read(at_most_mib(LARGEST_MIB, text)?, yaml::read)?;
+    let mut documents = read(at_most_mib(MAX_MIB, text)?, yaml::read)?;
     if documents.is_empty() {
         documents.push(Data::Null);
     }

@@ -6,13 +6,13 @@ use std::str::Chars;
 use super::Os;
 use crate::stdlib::compile_regex;
 use crate::stdlib::function::{CallResult, failure};
-use crate::stdlib::size::{PATTERN_MIB, at_most_mib};
+use crate::stdlib::size::{MAX_PATTERN_MIB, at_most_mib};
 
 const NOTHING: &str = r"\P{Any}";
 
 pub fn matches(pattern: &str, name: &str, os: Os) -> CallResult<bool> {
     let mut glob = Glob {
-        rest: at_most_mib(PATTERN_MIB, pattern)?.chars().peekable(),
+        rest: at_most_mib(MAX_PATTERN_MIB, pattern)?.chars().peekable(),
         escapes: os != Os::Windows,
     };
     let malformed = || failure(format!("syntax error in pattern {pattern:?}"));

@@ -11,13 +11,13 @@ use rustc_hash::FxHashMap;
 
 use super::CallError;
 use super::function::{CallResult, failure};
-use super::size::{PATTERN_MIB, at_most_mib};
+use super::size::{MAX_PATTERN_MIB, at_most_mib};
 
 /// The size limits to try in turn. The `regex` crate does not report a compiled pattern's size, so
 /// the first limit that it fits stands in for that. The last is high because each repetition of a
 /// Unicode class is a copy of it, and `[\pL\pN]{1,256}` is an everyday rule.
 const COMPILED_MIB: [usize; 3] = [1, 16, 128];
-const CACHE_MIB: usize = 512;
+const MAX_CACHE_MIB: usize = 512;
 /// Each Unicode class expands to thousands of ranges before the size limit applies, so their number
 /// is limited too.
 const MAX_UNICODE_CLASSES: usize = 10_000;
@@ -63,7 +63,7 @@ pub fn compile_regex(source: &str) -> Result<Arc<Pattern>, CallError> {
             return Ok(pattern.clone());
         }
         let (pattern, mib) = compile(source)?;
-        if cache.mib + mib > CACHE_MIB {
+        if cache.mib + mib > MAX_CACHE_MIB {
             *cache = Cache::default();
         }
         let pattern = Arc::new(pattern);
@@ -77,7 +77,7 @@ pub fn compile_regex(source: &str) -> Result<Arc<Pattern>, CallError> {
 fn compile(source: &str) -> CallResult<(Pattern, usize)> {
     let invalid = |cause: &str| failure(format!("error parsing regexp: {cause}: `{source}`"));
     let too_large = || CallError::Limit("regular expression is too large".into());
-    let source = at_most_mib(PATTERN_MIB, source).map_err(|_| too_large())?;
+    let source = at_most_mib(MAX_PATTERN_MIB, source).map_err(|_| too_large())?;
     let (rewritten, names, width) = rewrite::rewrite(source).map_err(invalid)?;
     let classes = rewritten.matches(r"\p").chain(rewritten.matches(r"\P"));
     let steps_per_place = match classes.count() {

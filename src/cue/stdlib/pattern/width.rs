@@ -29,8 +29,8 @@ impl Width {
         self.add(group);
     }
 
-    pub fn repeat(&mut self, most: usize) {
-        self.add(self.last.saturating_mul(most.saturating_sub(1)));
+    pub fn repeat(&mut self, max: usize) {
+        self.add(self.last.saturating_mul(max.saturating_sub(1)));
     }
 
     fn add(&mut self, places: usize) {

@@ -12,7 +12,7 @@ use crate::stdlib::size::at_most_mib;
 use crate::syntax::{self, ast::ExprKind};
 
 /// The text is parsed before it is known to be a literal.
-const LARGEST_MIB: usize = 4;
+const MAX_MIB: usize = 4;
 
 pub fn rune(code: i64) -> Option<char> {
     char::from_u32(code.try_into().ok()?)
@@ -58,7 +58,7 @@ fn quoted(text: impl IntoIterator<Item = char>, quote: char, is_plain: fn(char) 
 }
 
 pub fn unquote(s: &str) -> CallResult<String> {
-    let source = Source::new("", at_most_mib(LARGEST_MIB, s)?);
+    let source = Source::new("", at_most_mib(MAX_MIB, s)?);
     let literal = syntax::parse_expression(&source).ok();
     let literal = literal.filter(|literal| literal.span.range() == (0..s.len()));
     match literal.map(|literal| literal.kind) {

@@ -19,7 +19,7 @@ use super::strconv::quote::is_print;
 use super::{CallError, Constants};
 use crate::Data;
 
-const LARGEST_MIB: usize = 1;
+const MAX_MIB: usize = 1;
 const MAX_STEPS: usize = 10_000_000;
 /// Making or comparing this many bytes of text costs one step, which also bounds what variables can
 /// hold.
@@ -62,7 +62,7 @@ pub(super) fn steps(template: &str, data: &Data) -> usize {
 
 fn execute(template: &str, data: &Data, work: &mut StepCounter) -> CallResult<String> {
     check_bytes(footprint(data))?;
-    work.spend(at_most_mib(LARGEST_MIB, template)?.len() / 4)?;
+    work.spend(at_most_mib(MAX_MIB, template)?.len() / 4)?;
     parse::with_tree(template, |body, definitions| {
         let templates = names::resolve(template, body, definitions)?;
         run::run(body, &templates, value::Value::of(data), work)

@@ -61,12 +61,12 @@ impl<'t> Scope<'t> {
     fn branch(
         &mut self,
         branch: &'t BranchNode,
-        most_variables: usize,
+        max_variables: usize,
         body_in_range: bool,
         in_range: bool,
     ) -> CallResult<()> {
         let outer = self.declared.len();
-        self.pipeline(&branch.pipe, most_variables)?;
+        self.pipeline(&branch.pipe, max_variables)?;
         descend(|| {
             self.list(&branch.body, body_in_range)?;
             (branch.else_body.iter()).try_for_each(|list| self.list(list, in_range))
@@ -77,8 +77,8 @@ impl<'t> Scope<'t> {
         Ok(())
     }
 
-    fn pipeline(&mut self, pipe: &'t PipeNode, most_variables: usize) -> CallResult<()> {
-        if pipe.decl.len() > most_variables {
+    fn pipeline(&mut self, pipe: &'t PipeNode, max_variables: usize) -> CallResult<()> {
+        if pipe.decl.len() > max_variables {
             return Err(at_line(pipe.pos.line, failure("too many variables")));
         }
         for name in &pipe.decl {

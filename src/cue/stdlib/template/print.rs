@@ -245,11 +245,11 @@ fn real(value: f64, how: Directive) -> CallResult<Option<String>> {
 }
 
 fn string(bytes: &[u8], how: Directive) -> Option<String> {
-    let most = how.precision.unwrap_or(usize::MAX);
+    let max = how.precision.unwrap_or(usize::MAX);
     if let 'x' | 'X' = how.verb {
         let prefix = if how.sharp { "0x" } else { "" };
         let mut text = String::new();
-        for (index, byte) in bytes.iter().take(most).enumerate() {
+        for (index, byte) in bytes.iter().take(max).enumerate() {
             text.push_str(if index > 0 && how.space { " " } else { "" });
             text.push_str(if index == 0 || how.space { prefix } else { "" });
             text.push_str(&hex::encode([*byte]));
@@ -264,8 +264,8 @@ fn string(bytes: &[u8], how: Directive) -> Option<String> {
         ));
     }
     // No character is longer than four bytes.
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(most.saturating_mul(4))]);
-    let cut = how.precision.and_then(|most| text.char_indices().nth(most));
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(max.saturating_mul(4))]);
+    let cut = how.precision.and_then(|max| text.char_indices().nth(max));
     let text = &text[..cut.map_or(text.len(), |(end, _)| end)];
     let is_raw = |c: char| c == '\t' || !c.is_ascii_control() && !matches!(c, '`' | '\u{feff}');
     let quoted = match how.verb {

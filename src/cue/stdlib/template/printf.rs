@@ -5,7 +5,7 @@ use super::print::{Directive, Printer};
 use super::value::Value;
 use crate::stdlib::function::CallResult;
 
-const WIDEST: usize = 1_000_000;
+const MAX_WIDTH: usize = 1_000_000;
 
 struct Format<'a> {
     rest: &'a str,
@@ -134,7 +134,7 @@ impl<'a> Format<'a> {
 
     fn size_argument(&mut self) -> Option<i64> {
         match self.argument()? {
-            Value::Int(size, _) if size.unsigned_abs() <= WIDEST as u64 => Some(*size),
+            Value::Int(size, _) if size.unsigned_abs() <= MAX_WIDTH as u64 => Some(*size),
             _ => None,
         }
     }
@@ -142,7 +142,7 @@ impl<'a> Format<'a> {
     /// A size with too many digits swallows the rest of the format.
     fn size(&mut self) -> Option<usize> {
         let digits = self.take_while(|c| c.is_ascii_digit());
-        let size = digits.parse().ok().filter(|size| size / 10 <= WIDEST);
+        let size = digits.parse().ok().filter(|size| size / 10 <= MAX_WIDTH);
         if size.is_none() && !digits.is_empty() {
             self.rest = "";
         }

@@ -4,7 +4,7 @@ use crate::stdlib::function::{CallResult, failure};
 
 const SECOND: u64 = 1_000_000_000;
 /// Later digits of a fraction are worth less than a nanosecond.
-const FRACTION_DIGITS: usize = 18;
+const MAX_FRACTION_DIGITS: usize = 18;
 
 pub fn parse(s: &str) -> CallResult<i64> {
     let invalid = |cause| failure(format!("invalid duration {s:?}: {cause}"));
@@ -52,7 +52,7 @@ fn nanoseconds_in(unit: &str) -> Option<u64> {
 
 fn term(whole: &str, fraction: &str, unit: i128) -> Option<i128> {
     let value = |digits| format!("0{digits}").parse::<u64>().ok().map(i128::from);
-    let fraction = &fraction[..fraction.len().min(FRACTION_DIGITS)];
+    let fraction = &fraction[..fraction.len().min(MAX_FRACTION_DIGITS)];
     let sum = value(whole)? * unit + value(fraction)? * unit / 10_i128.pow(fraction.len() as u32);
     (sum <= u64::MAX.into()).then_some(sum)
 }

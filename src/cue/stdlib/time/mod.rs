@@ -9,7 +9,7 @@ use jiff::civil::{self, DateTime};
 
 use super::Constants;
 use super::function::{CallResult, Fields, failure, functions};
-use super::size::{PATTERN_MIB, at_most_mib};
+use super::size::{MAX_PATTERN_MIB, at_most_mib};
 
 const RFC3339_NANO: &str = "2006-01-02T15:04:05.999999999Z07:00";
 
@@ -62,7 +62,7 @@ struct Time {
 }
 
 fn parse(layout: &str, s: &str) -> CallResult<Time> {
-    let time = parse::parse(at_most_mib(PATTERN_MIB, layout)?, s);
+    let time = parse::parse(at_most_mib(MAX_PATTERN_MIB, layout)?, s);
     time.ok_or_else(|| failure(format!("invalid time {s:?} for the layout {layout:?}")))
 }
 

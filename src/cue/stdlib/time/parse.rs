@@ -75,15 +75,15 @@ impl<'a> Reader<'a> {
         rest.is_some()
     }
 
-    fn digits(&mut self, least: usize, most: usize) -> Option<&'a str> {
+    fn digits(&mut self, min: usize, max: usize) -> Option<&'a str> {
         let count = self
             .rest
             .bytes()
-            .take(most)
+            .take(max)
             .take_while(u8::is_ascii_digit)
             .count();
         let digits;
-        (digits, self.rest) = Some(self.rest.split_at(count)).filter(|_| count >= least)?;
+        (digits, self.rest) = Some(self.rest.split_at(count)).filter(|_| count >= min)?;
         Some(digits)
     }
 
@@ -124,21 +124,21 @@ impl<'a> Reader<'a> {
         let sign = [1, -1][["+", "-"].iter().position(|sign| self.eat(sign))?];
         self.offset = 0;
         let units = [("", 24, 3600), (separator, 60, 60), (separator, 60, 1)];
-        for (before, most, seconds) in units.into_iter().take(parts) {
+        for (before, max, seconds) in units.into_iter().take(parts) {
             self.rest = self.rest.strip_prefix(before)?;
             let value: i32 = self
                 .digits(2, 2)?
                 .parse()
                 .ok()
-                .filter(|&value| value <= most)?;
+                .filter(|&value| value <= max)?;
             self.offset += sign * value * seconds;
         }
         Some(())
     }
 
-    fn fraction(&mut self, least: usize, most: usize) -> Option<()> {
+    fn fraction(&mut self, min: usize, max: usize) -> Option<()> {
         self.rest = self.rest.strip_prefix(['.', ','])?;
-        let digits = self.digits(least, most)?;
+        let digits = self.digits(min, max)?;
         self.nanosecond = format!("{digits:0<9.9}").parse().ok()?;
         Some(())
     }

@@ -3,13 +3,11 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::Evaluator;
-use super::fault::{EvalStop, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
-use super::operand::Operand;
-use super::vertex::VertexOutcome;
 use crate::Kind;
+use crate::eval::Evaluator;
+use crate::eval::fault::{EvalStop, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
+use crate::eval::operand::Operand;
+use crate::eval::vertex::VertexOutcome;
 
 impl Evaluator {
     /// The outcome of the vertex. With `undecided`, it is a candidate that has disjunctions left.
@@ -31,13 +29,16 @@ impl Evaluator {
             Ok(outcome) => {
                 let work = &mut self.stack[w];
                 if let VertexOutcome::Struct | VertexOutcome::List = outcome {
-                    let own = &mut self.vertices[vertex];
                     if !work.leaf.checks.is_empty() {
-                        own.extras_mut().checks = std::mem::take(&mut work.leaf.checks);
+                        self.vertices.extras_mut(vertex).checks =
+                            std::mem::take(&mut work.leaf.checks);
                     }
-                    let body = own.body_mut();
-                    body.extensible = !work.open.is_empty();
-                    body.closed |= work.length.is_some_and(|length| length.is_exact);
+                    let is_exact = work
+                        .structure
+                        .length()
+                        .is_some_and(|length| length.is_exact);
+                    self.vertices
+                        .seal(vertex, work.groups.has_ellipsis(), is_exact);
                 }
                 outcome
             }
@@ -51,44 +52,42 @@ impl Evaluator {
         let work = &mut self.stack[w];
         let left = work.tasks.unfinished().chain(work.disjunctions.pending());
         let left: Vec<_> = left.collect();
-        work.open
-            .extend(left.iter().map(|conjunct| conjunct.enclosure));
+        left.iter()
+            .for_each(|conjunct| work.groups.keep_open(conjunct.enclosure));
         let (vertex, started) = (work.vertex, work.started);
-        if !work.observed.is_empty() {
+        if work.readers.has_read_fields() {
             self.revise(w, started, None);
         }
-        self.vertices[vertex].extras_mut().left_to_do =
+        self.vertices.extras_mut(vertex).left_to_do =
             left.iter().filter_map(|c| c.expr()).collect();
-        self.vertices[vertex].flags.provisional = true;
-        for (_, child) in self.children(vertex) {
-            self.vertices[child].flags.provisional = true;
-        }
+        self.vertices.make_provisional(vertex);
     }
 
     fn outcome(&mut self, w: usize) -> Result<VertexOutcome, Arc<Fault>> {
         let work = &mut self.stack[w];
         let vertex = work.vertex;
         let flags = self.vertices[vertex].flags;
-        match std::mem::take(&mut work.faults) {
+        match work.take_faults() {
             faults if faults.len() > 1 => {
                 let severity = faults[0].severity;
                 return Err(self.fault_of(vertex, severity, FaultDetail::Several(faults), []));
             }
             mut faults => faults.pop().map_or(Ok(()), Err)?,
         }
-        if let Some(&(via, _)) = work.copies.repeats.first() {
+        if let Some(via) = work.copies.first_repeat() {
             let severity = match flags.provisional {
                 true => Severity::Undetermined,
                 false => Severity::Structural,
             };
             return Err(self.fault_of(vertex, severity, "structural cycle", [via.origin()]));
         }
-        if let Some(unknown) = work.unknown {
+        if let Some(unknown) = work.unknown() {
             return self
                 .incomplete_beside_unknown(w)
                 .map_or(Ok(self.unknown_outcome(w, unknown)), Err);
         }
-        let is_struct = work.struct_by_default && work.leaf.kind.overlaps(Kind::STRUCT)
+        let is_struct = work.structure.is_struct_by_default()
+            && work.leaf.kind.overlaps(Kind::STRUCT)
             || work.leaf.kind == Kind::STRUCT
                 && (work.has_literal() || work.leaf.checks.is_empty());
         let outcome = if let Some((atom, origin)) = work.leaf.atom.clone() {
@@ -103,10 +102,10 @@ impl Evaluator {
                 }
             }
             VertexOutcome::Atom(atom, origin)
-        } else if work.length.is_some() {
+        } else if work.structure.length().is_some() {
             VertexOutcome::List
         } else if is_struct {
-            self.settle_closedness(w);
+            self.close(w);
             VertexOutcome::Struct
         } else {
             let leaf = std::mem::take(&mut work.leaf);
@@ -115,21 +114,6 @@ impl Evaluator {
             VertexOutcome::Open(Arc::new(leaf))
         };
         self.blocking_fault(w, &outcome).map_or(Ok(outcome), Err)
-    }
-
-    /// Rejects the fields that the vertex's groups do not allow. A blocked task may be about to
-    /// allow one, so it counts as a `...`. A vertex inside a provisional candidate is not checked,
-    /// since it may still gain conjuncts.
-    fn settle_closedness(&mut self, w: usize) {
-        let work = &self.stack[w];
-        let flags = self.vertices[work.vertex].flags;
-        if work.groups.is_empty() || flags.provisional && !flags.candidate {
-            return;
-        }
-        let blocked = work.tasks.unfinished().map(|conjunct| conjunct.enclosure);
-        let open: SmallVec<[_; 4]> = work.open.iter().copied().chain(blocked).collect();
-        let groups = work.groups.clone();
-        self.close(work.vertex, &groups, &open);
     }
 
     /// The fault that leaves the vertex incomplete, if any. An atom need not wait for a vertex
@@ -141,10 +125,10 @@ impl Evaluator {
             matches!(outcome, VertexOutcome::Atom(..))
                 && self.awaited_work(fault).is_some_and(|other| other < w)
         };
-        let mut blockers = work.tasks.blockers().chain(&work.incomplete);
+        let mut blockers = work.blockers();
         let blocker = blockers.find(|fault| !can_wait(fault)).cloned();
         if let (None, Some(waiting)) = (&blocker, work.tasks.blockers().next()) {
-            self.vertices[work.vertex].extras_mut().pending_check = Some(waiting.clone());
+            self.vertices.extras_mut(work.vertex).pending_check = Some(waiting.clone());
         }
         blocker
     }
@@ -168,8 +152,9 @@ impl Evaluator {
         let work = &self.stack[w];
         let leaf = &work.leaf;
         let atom = leaf.atom.as_ref().map(|&(_, origin)| origin);
-        let narrowed = leaf.kind != unknown.kind || work.has_literal() || work.length.is_some();
-        let deferred: Option<ValueOrigin> = (work.deferred_constraint.or(atom))
+        let narrowed =
+            leaf.kind != unknown.kind || work.has_literal() || work.structure.length().is_some();
+        let deferred: Option<ValueOrigin> = (work.deferred_constraint().or(atom))
             .or(leaf.checks.first().map(|check| check.origin))
             .or(work.disjunctions.pending().next().map(|c| c.origin()))
             .or(narrowed.then_some(leaf.origin))

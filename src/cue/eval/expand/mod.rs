@@ -1,78 +1,28 @@
 //! Expands one vertex: adds its conjuncts, runs the tasks that they queue, and publishes the
 //! outcome.
 
+mod conclude;
+mod frame;
+mod stack;
+
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+pub use stack::Stack;
 
 use super::Evaluator;
-use super::closedness::{Enclosure, EnclosureLayer};
 use super::comprehension::ClauseTolerance;
 use super::constraint::{Clash, LeafConstraints};
-use super::copy::FollowedReferences;
-use super::disjunction::{Arms, Disjunctions, Fork};
-use super::extension::HostValueState;
+use super::disjunction::{Arms, Fork};
+use super::env::EnvId;
 use super::fault::{Fault, FaultDetail, Severity, Unknown, ValueOrigin};
-use super::fields::ListLength;
-use super::order::{Arrivals, Turn};
-use super::revision::Moment;
+use super::order::Turn;
 use super::taint::Taint;
-use super::tasks::{TaskKind, Tasks};
-use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome, VertexState};
-use crate::ir::{Expr, ExprId, Id, Label};
+use super::tasks::TaskKind;
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
+use crate::ir::{Expr, ExprId, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind};
-
-/// All that is known of a vertex while it is being expanded.
-pub struct WorkFrame {
-    pub vertex: VertexId,
-    pub started: Moment,
-    pub leaf: LeafConstraints,
-    /// The struct literals that it has met, whose declarations may depend on its disjunctions.
-    pub literals: SmallVec<[(ExprId, EnvId); 2]>,
-    /// A struct of a judged document is among its conjuncts.
-    pub has_document: bool,
-    /// It has a literal or data that makes it a struct, unless another conjunct gives it another
-    /// kind.
-    pub struct_by_default: bool,
-    pub length: Option<ListLength>,
-    pub unknown: Option<Unknown>,
-    /// The first unknown that came as data. A second one is a different value that must equal it,
-    /// which is a deferred constraint.
-    unknown_term: Option<ConjunctTerm>,
-    /// The origin of the first constraint that cannot be checked until the unknown is known.
-    pub deferred_constraint: Option<ValueOrigin>,
-    pub arrivals: Arrivals,
-    /// The groups that close it (see `closedness`).
-    pub groups: SmallVec<[Id<EnclosureLayer>; 2]>,
-    /// The enclosures of each `...`.
-    pub open: SmallVec<[Enclosure; 2]>,
-    pub tasks: Tasks,
-    pub disjunctions: Disjunctions,
-    pub copies: FollowedReferences,
-    /// Its fatal faults: at most one conflict, but every `error()`.
-    pub faults: Vec<Arc<Fault>>,
-    has_conflict: bool,
-    pub tolerance: ClauseTolerance,
-    /// A fault that is not fatal, and that kept a pattern from being tried.
-    pub incomplete: Option<Arc<Fault>>,
-    pub taints: SmallVec<[Taint; 2]>,
-    pub sensitive: bool,
-    /// When each field was first read.
-    pub observed: FxHashMap<Label, Moment>,
-    /// A field changed after it was read, so the finished tasks must be verified.
-    pub needs_verifying: bool,
-    /// The moment from which results may be out of date, until they are revised.
-    pub stale_since: Option<Moment>,
-    /// Something asked for the value before there was one.
-    pub awaited: bool,
-    /// It has gained something since blocked tasks were last tried.
-    pub progressed: bool,
-    /// How many of the vertex's conjuncts have been added so far.
-    pub conjuncts_taken: usize,
-    pub host_values: HostValueState,
-}
+use frame::WorkFrame;
 
 /// Why there is nothing more to run.
 enum RunResult {
@@ -81,80 +31,6 @@ enum RunResult {
     Fork(Fork),
     /// This task ran too early, so everything starts again.
     Restart(ExprId),
-}
-
-impl WorkFrame {
-    /// A frame that takes the arms in `script`, and runs the tasks in `postponed` last.
-    fn new(vertex: VertexId, started: Moment, script: &[u32], postponed: &[ExprId]) -> WorkFrame {
-        WorkFrame {
-            vertex,
-            started,
-            leaf: LeafConstraints::default(),
-            literals: SmallVec::new(),
-            has_document: false,
-            struct_by_default: false,
-            length: None,
-            unknown: None,
-            unknown_term: None,
-            deferred_constraint: None,
-            arrivals: Arrivals::default(),
-            groups: SmallVec::new(),
-            open: SmallVec::new(),
-            tasks: Tasks::postponing(postponed),
-            disjunctions: Disjunctions::following(script),
-            copies: FollowedReferences::default(),
-            faults: Vec::new(),
-            has_conflict: false,
-            tolerance: ClauseTolerance::None,
-            incomplete: None,
-            taints: SmallVec::new(),
-            sensitive: false,
-            observed: FxHashMap::default(),
-            needs_verifying: false,
-            stale_since: None,
-            awaited: false,
-            progressed: false,
-            conjuncts_taken: 0,
-            host_values: HostValueState::default(),
-        }
-    }
-
-    pub fn has_literal(&self) -> bool {
-        !self.literals.is_empty()
-    }
-
-    /// An estimate of its memory, including the native stack frames of its expansion.
-    pub fn bytes(&self) -> usize {
-        const FRAMES: usize = 4 << 10;
-        FRAMES + self.tasks.bytes() + self.disjunctions.bytes
-    }
-
-    pub fn taint(&mut self, taint: Taint) {
-        if taint != Taint::CLEAN && self.taints.last() != Some(&taint) {
-            self.sensitive |= taint.is_sensitive();
-            self.taints.push(taint);
-        }
-    }
-
-    /// Records a fatal fault. Conflicts after the first are dropped.
-    pub fn fail(&mut self, fault: Arc<Fault>) {
-        if fault.severity == Severity::Raised || !self.has_conflict() {
-            self.has_conflict |= fault.severity != Severity::Raised;
-            self.faults.push(fault);
-        }
-    }
-
-    /// Records a fault that fails the vertex if it is fatal, and else leaves it incomplete.
-    pub fn fail_or_block(&mut self, fault: Arc<Fault>) {
-        match fault.is_fatal() {
-            true => self.fail(fault),
-            false => self.incomplete = Some(fault),
-        }
-    }
-
-    pub fn has_conflict(&self) -> bool {
-        self.has_conflict
-    }
 }
 
 impl Evaluator {
@@ -175,7 +51,7 @@ impl Evaluator {
             VertexState::Orphan => {
                 let gone = "the field no longer exists";
                 let fault = self.fault_of(vertex, Severity::Incomplete, gone, []);
-                self.vertices[vertex].outcome = VertexOutcome::Failed(fault);
+                self.vertices.fail_orphan(vertex, fault);
             }
             _ => {}
         }
@@ -190,79 +66,92 @@ impl Evaluator {
         script: &[u32],
         may_branch: bool,
     ) -> Option<Fork> {
-        let outer_focus = std::mem::replace(&mut self.focus, vertex);
-        let w = self.stack.len();
-        let started = self.journal.now();
-        self.vertices[vertex].state = VertexState::Working(w as u16);
-        let mut postponed = Vec::new();
-        let ((outcome, fork), absorbed) = self.tracked(|ev| {
-            loop {
-                ev.stack
-                    .push(WorkFrame::new(vertex, started, script, &postponed));
-                ev.count_expansion();
-                match ev.run(w) {
-                    RunResult::Finished => break (Some(ev.conclude(w, false)), None),
-                    RunResult::Fork(fork) if !script.is_empty() => {
-                        break (Some(ev.conclude(w, true)), Some(fork));
-                    }
-                    RunResult::Fork(fork) => break (ev.branch(w, fork, may_branch), None),
-                    RunResult::Restart(task) => {
-                        ev.revise(w, started, None);
-                        ev.clear(vertex);
-                        ev.stack.pop();
-                        postponed.push(task);
-                    }
-                }
+        self.focused(vertex, |ev| {
+            let w = ev.stack.len();
+            ev.vertices.begin(vertex, w);
+            ev.stack
+                .push(WorkFrame::new(vertex, ev.journal.now(), script, &[]));
+            let ((outcome, fork), absorbed) =
+                ev.tracked(|ev| ev.run_to_outcome(w, script, may_branch));
+            let result = ev.finish(w, outcome, absorbed);
+            ev.stack.pop();
+            match result {
+                Some((outcome, taint)) => ev.publish(vertex, outcome, taint),
+                None => ev.vertices.suspend(vertex),
             }
-        });
-        self.finish(w, outcome, absorbed);
-        self.focus = outer_focus;
-        fork
+            fork
+        })
     }
 
-    /// Pops the vertex off the stack and publishes its outcome. Without an outcome it becomes fresh
-    /// again.
-    fn finish(&mut self, w: usize, outcome: Option<VertexOutcome>, absorbed: Taint) {
+    /// Runs the vertex, and starts it again whenever a task turns out to have run too early.
+    fn run_to_outcome(
+        &mut self,
+        w: usize,
+        script: &[u32],
+        may_branch: bool,
+    ) -> (Option<VertexOutcome>, Option<Fork>) {
+        let mut postponed = Vec::new();
+        loop {
+            self.count_expansion();
+            match self.run(w) {
+                RunResult::Finished => return (Some(self.conclude(w, false)), None),
+                RunResult::Fork(fork) if !script.is_empty() => {
+                    return (Some(self.conclude(w, true)), Some(fork));
+                }
+                RunResult::Fork(fork) => return (self.branch(w, fork, may_branch), None),
+                RunResult::Restart(task) => {
+                    let WorkFrame {
+                        vertex, started, ..
+                    } = self.stack[w];
+                    self.revise(w, started, None);
+                    self.clear(vertex);
+                    postponed.push(task);
+                    self.stack[w] = WorkFrame::new(vertex, started, script, &postponed);
+                }
+            }
+        }
+    }
+
+    /// Moves what must outlive the frame into its vertex, and gives the outcome and the taint to
+    /// publish. Without an outcome the vertex is cleared instead.
+    fn finish(
+        &mut self,
+        w: usize,
+        outcome: Option<VertexOutcome>,
+        absorbed: Taint,
+    ) -> Option<(VertexOutcome, Taint)> {
         let WorkFrame {
-            vertex,
-            started,
-            awaited,
-            ..
+            vertex, started, ..
         } = self.stack[w];
         let Some(outcome) = outcome else {
             self.revise(w, started, None);
             self.clear(vertex);
-            self.vertices[vertex].state = VertexState::Fresh;
-            self.stack.pop();
-            return;
+            return None;
         };
         // Results that waited for this vertex are computed again, unless it is still incomplete.
-        if awaited && !matches!(&outcome, VertexOutcome::Failed(fault) if !fault.is_fatal()) {
+        let is_incomplete = matches!(&outcome, VertexOutcome::Failed(fault) if !fault.is_fatal());
+        if self.stack[w].readers.is_awaited() && !is_incomplete {
             let spared = matches!(outcome, VertexOutcome::Choice(_)).then_some(vertex);
             self.revise(w, started, spared);
         }
-        self.stack[w].taint(absorbed);
-        let taint = self.taints.union(&self.stack[w].taints);
-        self.vertices[vertex].kind_so_far = self.stack[w].leaf.kind;
         self.record_copies(w);
         self.keep_annotation(w);
-        if let Some(body) = &mut self.vertices[vertex].body {
-            body.literals = std::mem::take(&mut self.stack[w].literals);
-        }
-        let outcome = self.fail_if_absent(vertex, outcome);
-        self.stack.pop();
-        self.publish(vertex, outcome, taint);
+        let work = &mut self.stack[w];
+        work.taint(absorbed);
+        let taint = self.taints.union(work.taints());
+        self.vertices
+            .keep_findings(vertex, work.leaf.kind, work.structure.take_literals());
+        Some((self.fail_if_absent(vertex, outcome), taint))
     }
 
     /// Marks a vertex done, and registers it so that a revision or a filled-in result can reset it.
     pub(super) fn publish(&mut self, vertex: VertexId, outcome: VertexOutcome, taint: Taint) {
-        let own = &mut self.vertices[vertex];
-        own.state = VertexState::Done;
-        own.outcome = self
-            .abandoned
-            .clone()
+        let outcome = self
+            .budget
+            .abandoned()
+            .cloned()
             .map_or(outcome, VertexOutcome::Failed);
-        own.taint = taint;
+        self.vertices.publish(vertex, outcome, taint);
         self.cells.add_reader(vertex, self.taints.reads(taint));
         match self.stack.is_empty() {
             true => self.journal.commit(),
@@ -274,7 +163,7 @@ impl Evaluator {
     /// then the tasks that may read its fields.
     fn run(&mut self, w: usize) -> RunResult {
         self.begin(w);
-        while self.abandoned.is_none() {
+        while self.budget.abandoned().is_none() {
             if !self.stack[w].tasks.continues_family() {
                 self.revise_stale(w);
             }
@@ -327,10 +216,10 @@ impl Evaluator {
             self.stack[w].fail(fault);
         }
         if matches!(self.document_value(vertex), Some(Data::Struct(_))) {
-            self.stack[w].tolerance = ClauseTolerance::Conflicts;
+            self.stack[w].tolerate(ClauseTolerance::Conflicts);
         }
         if self.is_absent_from_document(vertex) {
-            self.vertices[vertex].flags.is_document_struct = true;
+            self.vertices.mark_document_struct(vertex);
         }
         self.begin_adapted(w);
     }
@@ -338,18 +227,13 @@ impl Evaluator {
     /// Adds the conjuncts that have not been added yet, and says whether there were any. A vertex
     /// can gain conjuncts while it is being expanded.
     pub(super) fn take_conjuncts(&mut self, w: usize) -> bool {
-        let WorkFrame {
-            vertex,
-            conjuncts_taken: before,
-            ..
-        } = self.stack[w];
-        while let Some(&next) = (self.vertices[vertex].conjuncts).get(self.stack[w].conjuncts_taken)
-        {
-            self.stack[w].conjuncts_taken += 1;
+        let (vertex, mut took_any) = (self.stack[w].vertex, false);
+        while let Some(next) = self.stack[w].next_conjunct(&self.vertices[vertex].conjuncts) {
             let next = self.permit_recursion(vertex, next);
             self.in_turn(w, Turn::default(), |ev| ev.add(w, next));
+            took_any = true;
         }
-        self.stack[w].conjuncts_taken > before
+        took_any
     }
 
     /// Applies the literal parts of a conjunct at once, and queues a task for whatever needs
@@ -360,7 +244,7 @@ impl Evaluator {
         }
         let work = &mut self.stack[w];
         work.taint(conjunct.taint);
-        work.progressed = true;
+        work.note_progress();
         match conjunct.term {
             ConjunctTerm::Expr(expr, env) => {
                 descend(|| self.add_expression(w, conjunct, expr, env))
@@ -426,9 +310,7 @@ impl Evaluator {
             Data::Unknown(kind) => {
                 let work = &mut self.stack[w];
                 let source = work.vertex;
-                if *work.unknown_term.get_or_insert(conjunct.term) != conjunct.term {
-                    work.deferred_constraint.get_or_insert(conjunct.origin());
-                }
+                work.meet_unknown_data(conjunct);
                 self.add_unknown(w, conjunct, Unknown { kind, source });
             }
             Data::Struct(fields) => self.add_data_fields(w, conjunct, &fields),
@@ -444,14 +326,7 @@ impl Evaluator {
     }
 
     pub(super) fn add_unknown(&mut self, w: usize, conjunct: Conjunct, unknown: Unknown) {
-        let work = &mut self.stack[w];
-        work.host_values.shapes += 1;
-        match work.unknown {
-            Some(other) if other.source != unknown.source => {
-                work.deferred_constraint.get_or_insert(conjunct.origin());
-            }
-            _ => work.unknown = Some(unknown),
-        }
+        self.stack[w].meet_unknown(unknown, conjunct.origin());
         self.constrain(w, conjunct, |leaf, at| leaf.narrow(unknown.kind, at));
     }
 
@@ -463,8 +338,8 @@ impl Evaluator {
         merge: impl FnOnce(&mut LeafConstraints, ValueOrigin) -> Result<(), Box<Clash>>,
     ) {
         let work = &mut self.stack[w];
-        work.copies.has_acyclic_conjunct |= !conjunct.cyclic;
-        work.progressed = true;
+        work.copies.note_content(conjunct);
+        work.note_progress();
         let before = work.leaf.checks.len();
         let merged = merge(&mut work.leaf, conjunct.origin());
         // Each new check was compared with all the others, both ways.
