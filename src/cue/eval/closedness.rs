@@ -18,7 +18,8 @@
 //! package together. In a judgement every literal with embeddings is a scope, so that nesting a
 //! rule in another struct cannot make it allow more.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Evaluator;
@@ -51,6 +52,9 @@ pub struct EnclosureLayer {
     role: LayerRole,
     /// How many layers deep it is, counting itself.
     level: u32,
+    /// A layer further out. The distances form a skew-binary sequence, so that any layer around
+    /// this one is reached in a logarithmic number of moves.
+    jump: Enclosure,
     /// A summary of this layer and those around it.
     within: LayerSummary,
 }
@@ -77,6 +81,9 @@ pub struct Enclosures {
     /// A cache for the method of the same name.
     moved: FxHashMap<(Id<EnclosureLayer>, Enclosure), Enclosure>,
 }
+
+/// The fields that are not allowed, each with the group that refuses it.
+type Refusals = IndexMap<VertexId, Id<EnclosureLayer>, FxBuildHasher>;
 
 /// What closes one vertex in progress, and what keeps it open.
 #[derive(Default)]
@@ -116,6 +123,7 @@ impl Enclosures {
             outer,
             role,
             level: self.level(outer) + 1,
+            jump: self.jump_within(outer),
             within,
         });
         match role {
@@ -164,6 +172,17 @@ impl Enclosures {
         enclosure.map_or(0, |id| self.layers[id].level)
     }
 
+    /// The `jump` of a new layer: past the next two jumps if they are equally long, and else to
+    /// `outer`.
+    fn jump_within(&self, outer: Enclosure) -> Enclosure {
+        let jump = |from: Enclosure| self.layers[from?].jump;
+        let (near, far) = (jump(outer), jump(jump(outer)));
+        match self.level(outer) - self.level(near) == self.level(near) - self.level(far) {
+            true => far,
+            false => outer,
+        }
+    }
+
     fn within(&self, enclosure: Enclosure) -> LayerSummary {
         enclosure.map_or(LayerSummary::default(), |id| self.layers[id].within)
     }
@@ -204,10 +223,15 @@ impl Enclosures {
             .map(|id| (id, self.layers[id].role))
     }
 
-    fn contains(&self, outer: Id<EnclosureLayer>, inner: Enclosure) -> bool {
+    fn contains(&self, outer: Id<EnclosureLayer>, mut inner: Enclosure) -> bool {
         let level = self.layers[outer].level;
-        let mut around = self.layers(inner).map(|(id, _)| id);
-        around.find(|&id| self.layers[id].level <= level) == Some(outer)
+        while let Some(layer) = inner.map(|id| &self.layers[id])
+            && layer.level > level
+        {
+            let overshoots = self.level(layer.jump) < level;
+            inner = if overshoots { layer.outer } else { layer.jump };
+        }
+        inner == Some(outer)
     }
 
     /// Whether a field that has no declaration inside a group is allowed by an embedding around it.
@@ -316,12 +340,14 @@ impl Evaluator {
             .any(|above| above.extras().closing_scopes.contains(&literal))
     }
 
-    /// The group, from `group` outwards, that does not allow a field.
+    /// The group, from `group` outwards, that does not allow a field. `known` has the answers for
+    /// groups that others may be embedded in.
     fn refusing_group(
         &self,
         field: VertexId,
         group: Id<EnclosureLayer>,
         open: &[Enclosure],
+        known: &FxHashMap<Id<EnclosureLayer>, Refusals>,
     ) -> Option<Id<EnclosureLayer>> {
         let own = &self.vertices[field];
         let declarations = || own.conjuncts.iter().map(|conjunct| conjunct.enclosure);
@@ -336,6 +362,9 @@ impl Evaluator {
                 return Some(group);
             }
             group = self.closing_group(own.parent?, self.enclosures.layers[group].outer)?;
+            if let Some(refusals) = known.get(&group) {
+                return refusals.get(&field).copied();
+            }
         }
     }
 
@@ -362,15 +391,21 @@ impl Evaluator {
         open: &[Enclosure],
     ) {
         self.vertices.join_group(vertex, false);
+        let mut known = FxHashMap::default();
         for &group in groups {
+            self.count_scanned(self.vertices[vertex].arcs().len());
             let enclosures = &self.enclosures;
             if open.iter().any(|&other| enclosures.contains(group, other)) {
                 continue;
             }
             let arcs = self.vertices[vertex].arcs().iter();
-            let refused_fields: Vec<_> = (arcs.filter(|(label, _)| label.is_regular()))
-                .filter_map(|&(_, child)| Some((child, self.refusing_group(child, group, open)?)))
+            let refusal = |field| Some((field, self.refusing_group(field, group, open, &known)?));
+            let refused_fields: Refusals = (arcs.filter(|(label, _)| label.is_regular()))
+                .filter_map(|&(_, field)| refusal(field))
                 .collect();
+            if groups.len() > 1 {
+                known.insert(group, refused_fields.clone());
+            }
             if !refused_fields.is_empty()
                 && groups.iter().any(|&other| enclosures.repeats(group, other))
             {

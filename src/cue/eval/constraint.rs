@@ -107,7 +107,15 @@ impl LeafConstraints {
 
     pub fn merge(&mut self, other: &LeafConstraints) -> MergeResult {
         self.narrow(other.kind, other.origin)?;
-        (other.checks.iter()).try_for_each(|check| self.require(check.clone()))
+        // No check of `other` implies another, so they are compared only with those here.
+        let is_implied = |check: &ValueCheck, by: &[ValueCheck]| {
+            by.iter().any(|one| one.test.implies(&check.test))
+        };
+        let mut added = other.checks.clone();
+        added.retain(|check| !is_implied(check, &self.checks));
+        self.checks.retain(|own| !is_implied(own, &added));
+        self.checks.append(&mut added);
+        Ok(())
     }
 
     /// Refuses a lower and an upper bound with nothing between them.

@@ -11,7 +11,7 @@ use super::order::{AliasChain, Anchor, FieldRoute};
 use super::taint::Taint;
 use super::tasks::TaskInputs;
 use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
-use crate::ir::Expr;
+use crate::ir::{Decl, Expr};
 use crate::{Kind, Presence};
 
 /// The references that one vertex has followed.
@@ -210,16 +210,22 @@ impl Evaluator {
 
     /// Whether expanding the target might spare its conjuncts a second evaluation.
     fn may_be_leaf(&self, target: VertexId) -> bool {
-        let own = &self.vertices[target];
+        let (own, code) = (&self.vertices[target], self.code());
+        let declares_field = |operand| match code.expr(operand) {
+            Expr::Struct(literal) => {
+                (code.decls[literal.decls].iter()).any(|decl| matches!(decl, Decl::Field(..)))
+            }
+            _ => false,
+        };
         let has_fields = |conjunct: &Conjunct| match conjunct.term {
-            ConjunctTerm::Expr(expr, _) => matches!(
-                self.code().expr(expr),
+            ConjunctTerm::Expr(expr, _) => match code.expr(expr) {
                 Expr::Struct(_)
-                    | Expr::List { .. }
-                    | Expr::Disjunction(_)
-                    | Expr::Aliased(_)
-                    | Expr::Deferred(_)
-            ),
+                | Expr::List { .. }
+                | Expr::Disjunction(_)
+                | Expr::Aliased(_)
+                | Expr::Deferred(_) => true,
+                _ => code.conjoined(expr).any(declares_field),
+            },
             ConjunctTerm::Data(data) => self.data[data].kind().within(Kind::COMPOSITE),
             _ => false,
         };

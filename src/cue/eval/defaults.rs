@@ -42,13 +42,21 @@ pub struct DefaultHistory {
     outranked: bool,
 }
 
-/// One sequence of arms that leads to an alternative, with a bit for each disjunction.
+/// One sequence of arms that leads to an alternative, with a bit for each disjunction in which
+/// some alternative took a default.
 #[derive(Clone, Copy, Default)]
 struct DefaultBits {
     /// Set where it took the default, also in the disjunctions inside the arm.
     deep: u64,
     /// Set where it took a marked arm, whatever it took inside.
     marked: u64,
+}
+
+impl ArmMark {
+    /// Whether taking this arm can make an alternative a default, given its status within the arm.
+    pub fn may_be_default(self, within: DefaultStatus) -> bool {
+        self == ArmMark::Default || self == ArmMark::Unmarked && within == DefaultStatus::Default
+    }
 }
 
 impl DefaultBits {
@@ -65,20 +73,25 @@ impl DefaultHistory {
         }
     }
 
-    /// The history after taking an arm of disjunction number `round`. `within` is the alternative's
-    /// status among those inside that arm.
-    pub fn after(&self, round: u32, arm: ArmMark, within: DefaultStatus) -> DefaultHistory {
+    /// The history after taking an arm. `contest` numbers the disjunction among those in which some
+    /// alternative took a default, and `within` is the alternative's status inside the arm.
+    pub fn after(
+        &self,
+        contest: Option<u32>,
+        arm: ArmMark,
+        within: DefaultStatus,
+    ) -> DefaultHistory {
         let is_default = match arm {
             ArmMark::Default => within != DefaultStatus::Outranked,
             ArmMark::Unmarked => within == DefaultStatus::Default,
             ArmMark::Other => false,
         };
-        // Past the last bit, rounds share it, and it stays set only for a default in all of them.
-        let bit = 1 << round.min(u64::BITS - 1);
-        let noted = |bits: u64, is_set| match (is_set, round < u64::BITS) {
-            (true, true) => bits | bit,
-            (true, false) => bits,
-            (false, _) => bits & !bit,
+        // Past the last bit, contests share it, and it stays set only for a default in all of them.
+        let last = 1 << (u64::BITS - 1);
+        let noted = |bits: u64, is_set: bool| match contest {
+            Some(number) if number < u64::BITS => bits | u64::from(is_set) << number,
+            Some(_) if !is_set => bits & !last,
+            _ => bits,
         };
         let way = |way: &DefaultBits| DefaultBits {
             deep: noted(way.deep, is_default),

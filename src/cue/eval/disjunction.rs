@@ -11,6 +11,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Evaluator;
@@ -25,7 +26,7 @@ use crate::ir::{Arm, Expr, ExprId, IdRange};
 /// How many arms of a failed enumeration get an error of their own.
 pub const MAX_LISTED: usize = 8;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Arms {
     Written(IdRange<Arm>, EnvId),
     /// The argument of `or`.
@@ -35,6 +36,14 @@ pub enum Arms {
 /// The index of the arm to take in each disjunction, in the order in which they are decided.
 pub type ArmScript = SmallVec<[u32; 4]>;
 
+/// What a candidate is told about its disjunctions. The default is for any other vertex.
+#[derive(Clone, Copy, Default)]
+pub struct Replay<'a> {
+    pub script: &'a [u32],
+    /// After the script, it goes on through each fork that has only one arm to try.
+    pub runs_ahead: bool,
+}
+
 /// The disjunctions of one vertex in progress.
 #[derive(Default)]
 pub struct Disjunctions {
@@ -43,10 +52,15 @@ pub struct Disjunctions {
     pending: SmallVec<[(Conjunct, Arms, Turn); 1]>,
     /// The arms taken so far, and for a candidate also those still to take.
     script: ArmScript,
-    /// The disjunctions decided so far, in the order of the script.
-    decided: SmallVec<[Arms; 2]>,
+    /// How many arms of the script have been taken.
+    decided: usize,
+    /// The arm that was taken in each disjunction.
+    taken: FxHashMap<Arms, u32>,
     /// The vertex is a candidate, which was given a script.
     is_replay: bool,
+    runs_ahead: bool,
+    /// The forks that it has run through.
+    passed: Vec<Fork>,
     /// The first disjunction that was decided in place, because only one arm was viable.
     forced: Option<(Conjunct, Arms)>,
     /// The candidate being tried, which references to the vertex lead to.
@@ -63,7 +77,16 @@ pub struct Fork {
     /// If no arm is viable, the fault that says why.
     pub dead_end: Option<Arc<Fault>>,
     /// How many disjunctions are pending, with this one.
-    pub pending: usize,
+    pending: usize,
+}
+
+/// The forks that a candidate met after its script.
+#[derive(Default)]
+pub struct Forks {
+    /// Those that it ran through, last first.
+    passed: Vec<Fork>,
+    /// The one at which it stopped, if it did not finish.
+    stop: Option<Fork>,
 }
 
 /// An arm that its kind and literal do not rule out.
@@ -75,13 +98,75 @@ pub struct ViableArm {
     pub has_wrong_tag: bool,
 }
 
+impl Fork {
+    /// The arm to try, if there is exactly one.
+    fn only_arm(&self) -> Option<u32> {
+        let mut possible = self.viable.iter().filter(|arm| !arm.has_wrong_tag);
+        let first = possible.next()?;
+        possible.next().is_none().then_some(first.arm)
+    }
+}
+
+impl Forks {
+    pub fn only(fork: Fork) -> Forks {
+        Forks {
+            passed: Vec::new(),
+            stop: Some(fork),
+        }
+    }
+
+    /// Whether the candidate has passed the next fork already.
+    pub fn is_ahead(&self) -> bool {
+        !self.passed.is_empty()
+    }
+
+    pub fn passed_arms(&self) -> impl Iterator<Item = u32> {
+        self.passed.iter().rev().filter_map(Fork::only_arm)
+    }
+
+    /// How many disjunctions are pending at the next fork.
+    pub fn pending(&self) -> usize {
+        let next = self.passed.last().or(self.stop.as_ref());
+        next.map_or(0, |fork| fork.pending)
+    }
+
+    pub fn take_next(&mut self) -> Option<Fork> {
+        self.passed.pop().or_else(|| self.stop.take())
+    }
+}
+
 impl Disjunctions {
-    pub fn following(script: &[u32]) -> Disjunctions {
+    pub fn following(Replay { script, runs_ahead }: Replay) -> Disjunctions {
         Disjunctions {
-            script: script.into(),
+            script: ArmScript::from_slice(script),
             is_replay: !script.is_empty(),
+            runs_ahead,
             ..Disjunctions::default()
         }
+    }
+
+    /// The forks that it has met, if it stops at this one.
+    pub fn take_forks(&mut self, stop: Option<Fork>) -> Forks {
+        let mut passed = std::mem::take(&mut self.passed);
+        passed.reverse();
+        Forks { passed, stop }
+    }
+
+    /// Adds an arm of a fork to the script if it needs no trial, and else gives the fork back.
+    fn take_without_trial(&mut self, fork: Fork, of: Conjunct, arms: Arms) -> Result<u32, Fork> {
+        let arm = match fork.viable[..] {
+            [only] if !self.is_replay => {
+                self.forced.get_or_insert((of, arms));
+                only.arm
+            }
+            _ if let (Some(arm), true) = (fork.only_arm(), self.runs_ahead) => {
+                self.passed.push(fork);
+                arm
+            }
+            _ => return Err(fork),
+        };
+        self.script.push(arm);
+        Ok(arm)
     }
 
     pub fn script(&self) -> &ArmScript {
@@ -108,7 +193,7 @@ impl Disjunctions {
     }
 
     pub fn has_decided(&self) -> bool {
-        !self.decided.is_empty()
+        self.decided > 0
     }
 
     pub fn pending(&self) -> impl Iterator<Item = Conjunct> {
@@ -177,15 +262,14 @@ impl Evaluator {
             return Ok(false);
         };
         // The same disjunction can come by two routes, and is still one choice.
-        let earlier = own.decided.iter().position(|&other| other == written);
-        let earlier = earlier.map(|earlier| own.script[earlier]);
+        let earlier = own.taken.get(&written).copied();
         let viable = || {
             (0..).zip(self.arms(of, written)).filter(|(at, (arm, _))| {
                 earlier.is_none_or(|taken| taken == *at)
                     && !arm.expr().is_some_and(|arm| self.excludes(w, arm))
             })
         };
-        let taken = match own.script.get(own.decided.len()) {
+        let taken = match own.script.get(own.decided) {
             Some(&arm) => arm,
             None if work.unknown().is_some() && viable().next().is_some() => return Ok(false),
             None => {
@@ -195,25 +279,20 @@ impl Evaluator {
                     has_wrong_tag: self.contradicts_tag(work.vertex, value),
                 });
                 let viable: SmallVec<_> = viable.collect();
-                let (&[ViableArm { arm: only, .. }], false) = (viable.as_slice(), own.is_replay)
-                else {
-                    return Err(Fork {
-                        dead_end: (viable.is_empty()).then(|| self.eliminate(w, of, written, None)),
-                        pending: own.pending.len(),
-                        viable,
-                    });
+                let fork = Fork {
+                    dead_end: (viable.is_empty()).then(|| self.eliminate(w, of, written, None)),
+                    pending: own.pending.len(),
+                    viable,
                 };
                 let own = &mut self.stack[w].disjunctions;
-                own.forced.get_or_insert((of, written));
-                own.script.push(only);
-                only
+                own.take_without_trial(fork, of, written)?
             }
         };
         let work = &mut self.stack[w];
         work.disjunctions.pending.pop();
-        work.disjunctions.decided.push(written);
+        work.disjunctions.decided += 1;
+        work.disjunctions.taken.entry(written).or_insert(taken);
         self.vertices.mark_from_disjunction(work.vertex);
-        self.count_scanned(self.stack[w].disjunctions.decided.len());
         let arm = self.arms(of, written).nth(taken as usize);
         if let Some((arm, _)) = arm {
             self.in_turn(w, turn, |ev| ev.add(w, arm));

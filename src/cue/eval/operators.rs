@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Evaluator;
 use super::constraint::{compare, matches};
+use super::env::EnvId;
 use super::fault::{Eval, EvalStop, all, both};
 use super::operand::Operand;
-use super::vertex::EnvId;
 use crate::ir::{ExprId, IdRange};
 use crate::number::{Number, NumberError};
 use crate::stdlib::{Pattern, compile_regex};

@@ -173,3 +173,9 @@ impl<T> PartialEq for IdRange<T> {
 }
 
 impl<T> Eq for IdRange<T> {}
+
+impl<T> std::hash::Hash for IdRange<T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.start, self.end).hash(state);
+    }
+}

@@ -25,6 +25,30 @@ fn is_linear(size: usize, program: impl Fn(usize) -> String) {
     );
 }
 
+/// Ten times the size may cost a hundred times the steps; a cube would cost a thousand.
+#[track_caller]
+fn is_at_most_quadratic(size: usize, program: impl Fn(usize) -> String) {
+    let (small, large) = (steps(&program(size)), steps(&program(size * 10)));
+    assert!(
+        small >= size && large <= small * 110,
+        "{small} steps, then {large}, for\n{}",
+        program(2)
+    );
+}
+
+/// `first`, then `line` for each number from 1, then `last`. `$N` is the number, and `$P` the one
+/// before it.
+fn numbered(first: &str, line: &str, last: &str) -> impl Fn(usize) -> String {
+    move |count| {
+        let fill = |text: &str, at: usize| {
+            let text = text.replace("$N", &at.to_string());
+            text.replace("$P", &(at - 1).to_string()) + "\n"
+        };
+        let lines: String = (1..=count).map(|at| fill(line, at)).collect();
+        format!("{first}\n{lines}{}", fill(last, count))
+    }
+}
+
 fn nested(schema: &str, open: &str, leaf: &str, close: &str) -> impl Fn(usize) -> String {
     move |depth| {
         format!(
@@ -87,6 +111,31 @@ fn a_chain_of_definitions() {
 }
 
 #[test]
+fn a_chain_that_adds_a_bound_at_each_link() {
+    let (link, last) = ("_a$N: _a$P & >=$N", "x: _a$N & 9999");
+    is_linear(100, numbered("_a0: int", link, last));
+}
+
+#[test]
+fn a_chain_of_lets_that_adds_a_field_at_each_link() {
+    let link = "let a$N = a$P & {f$N: 1}";
+    is_linear(50, numbered("let a0 = {}", link, "x: a$N"));
+}
+
+/// Each link is a value of its own, with the declarations of all the links before it.
+#[test]
+fn a_chain_whose_links_grow() {
+    for (first, link, last) in [
+        ("_a0: int", "_a$N: _a$P & !=$N", "x: _a$N & 0"),
+        ("a0: *9999 | int", "a$N: a$P & >=$N", ""),
+        ("a0: n: 9999", "a$N: a$P & {n: >=$N}", ""),
+        ("_a0: {}", "_a$N: _a$P & {f$N: 1}", "x: _a$N"),
+    ] {
+        is_at_most_quadratic(30, numbered(first, link, last));
+    }
+}
+
+#[test]
 fn a_loop_that_asks_for_the_length_of_its_list() {
     is_linear(300, |length| {
         let list = format!("import \"list\"\n_l: list.Range(0, {length}, 1)");
@@ -115,12 +164,55 @@ fn alternatives_that_differ_only_in_which_field_has_which_value() {
     assert!(many <= few * 80, "{few} steps, then {many}");
 }
 
-/// Each choice on one value is tried against all its declarations, so this is a square.
 #[test]
-fn many_choices_on_one_value_do_not_multiply() {
-    let choice = |at| format!("x: {{k{at}: 1, one{at}: true}} | {{k{at}: 2}}\nx: k{at}: 1\n");
-    let [few, many] = [10, 100].map(|count| steps(&(0..count).map(choice).collect::<String>()));
-    assert!(many <= few * 100, "{few} steps, then {many}");
+fn many_choices_on_one_value_that_its_literals_decide() {
+    let own_tags = "x: {k$N: 1, one$N: true} | {k$N: 2}, x: k$N: 1";
+    let one_tag = r#"x: {kind: "a", a$N: 1} | {kind: "b", b$N: 1}"#;
+    let bounds = "x: {k$N: int & >0, one$N: true} | {k$N: <0 | string}, x: k$N: 1";
+    let undecided = "x: *{p: 1} | {q: 1}";
+    for (first, line, last) in [
+        ("", own_tags, ""),
+        (r#"x: kind: "a""#, one_tag, ""),
+        ("", bounds, ""),
+        (undecided, own_tags, ""),
+        ("", own_tags, undecided),
+        ("", r#"x: "a" | "b$N""#, ""),
+    ] {
+        is_linear(50, numbered(first, line, last));
+    }
+}
+
+#[test]
+fn a_default_counts_however_many_other_choices_the_value_has() {
+    let default = "x: *{p: 1} | {p: 2}";
+    for other in [
+        "x: {k$N: 1} | {k$N: 2}",
+        "x: *{k$N: 1} | {k$N: 2}",
+        "x: {k$N: 1} | *{k$N: 2}",
+    ] {
+        let line = format!("{other}, x: k$N: 1");
+        for (first, last) in [(default, ""), ("", default)] {
+            let program = numbered(first, &line, last)(100);
+            let ran = Ran::with_input(&mut Scratch::new().command("cue export -e x.p -"), &program);
+            assert_eq!(ran.succeeds().stdout, "1\n");
+        }
+    }
+}
+
+/// Each arm is tried against all the declarations of the value.
+#[test]
+fn many_choices_on_one_value_that_must_be_tried_do_not_multiply() {
+    let line = "x: {k$N: n: 1, one$N: true} | {k$N: n: 2}, x: k$N: n: 1";
+    is_at_most_quadratic(10, numbered("", line, ""));
+}
+
+#[test]
+fn a_conflict_at_the_bottom_of_a_schema_with_two_choices_at_each_level() {
+    is_linear(10, |depth| {
+        let schema = "({a: 1, of?: #T} | {a: 2}) & ({b: 1, of?: #T} | {b: 2}) & {...}";
+        let (open, close) = ("{a: 1, b: 1, of: ".repeat(depth), "}".repeat(depth));
+        format!("#T: {schema}\nx: *(#T & {open}{{a: 3}}{close}) | null\n")
+    });
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::eval::closedness::Groups;
 use crate::eval::comprehension::ClauseTolerance;
 use crate::eval::constraint::LeafConstraints;
 use crate::eval::copy::FollowedReferences;
-use crate::eval::disjunction::Disjunctions;
+use crate::eval::disjunction::{Disjunctions, Replay};
 use crate::eval::extension::HostValueState;
 use crate::eval::fault::{Fault, Severity, Unknown, ValueOrigin};
 use crate::eval::fields::Structure;
@@ -55,12 +55,12 @@ pub struct WorkFrame {
 }
 
 impl WorkFrame {
-    /// A frame that takes the arms in `script`, and runs the tasks in `postponed` last.
+    /// A frame that takes the arms of `replay`, and runs the tasks in `postponed` last.
     #[inline]
     pub(super) fn new(
         vertex: VertexId,
         started: Moment,
-        script: &[u32],
+        replay: Replay,
         postponed: &[ExprId],
     ) -> WorkFrame {
         WorkFrame {
@@ -69,7 +69,7 @@ impl WorkFrame {
             structure: Structure::default(),
             groups: Groups::default(),
             tasks: Tasks::postponing(postponed),
-            disjunctions: Disjunctions::following(script),
+            disjunctions: Disjunctions::following(replay),
             copies: FollowedReferences::default(),
             arrivals: Arrivals::default(),
             readers: Readers::default(),

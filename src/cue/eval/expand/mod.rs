@@ -12,7 +12,7 @@ pub use stack::Stack;
 use super::Evaluator;
 use super::comprehension::ClauseTolerance;
 use super::constraint::{Clash, LeafConstraints};
-use super::disjunction::{Arms, Fork};
+use super::disjunction::{Arms, Fork, Forks, Replay};
 use super::env::EnvId;
 use super::fault::{Fault, FaultDetail, Severity, Unknown, ValueOrigin};
 use super::order::Turn;
@@ -46,7 +46,7 @@ impl Evaluator {
         let state = self.vertices[vertex].state;
         match state {
             VertexState::Fresh if !self.expand_scalar(vertex) => {
-                descend(|| self.evaluate(vertex, &[], may_branch));
+                descend(|| self.evaluate(vertex, Replay::default(), may_branch));
             }
             VertexState::Orphan => {
                 let gone = "the field no longer exists";
@@ -57,29 +57,24 @@ impl Evaluator {
         }
     }
 
-    /// Expands a vertex, taking the arms of its disjunctions that `script` lists. A candidate that
-    /// meets a further disjunction stops there and returns it as a fork. Any other vertex tries the
-    /// alternatives.
-    pub(super) fn evaluate(
-        &mut self,
-        vertex: VertexId,
-        script: &[u32],
-        may_branch: bool,
-    ) -> Option<Fork> {
+    /// Expands a vertex. A candidate takes the arms that `replay` lists, stops where it would have
+    /// to try several, and gives the forks that it met. Any other vertex tries the alternatives.
+    pub(super) fn evaluate(&mut self, vertex: VertexId, replay: Replay, may_branch: bool) -> Forks {
         self.focused(vertex, |ev| {
             let w = ev.stack.len();
             ev.vertices.begin(vertex, w);
             ev.stack
-                .push(WorkFrame::new(vertex, ev.journal.now(), script, &[]));
+                .push(WorkFrame::new(vertex, ev.journal.now(), replay, &[]));
             let ((outcome, fork), absorbed) =
-                ev.tracked(|ev| ev.run_to_outcome(w, script, may_branch));
+                ev.tracked(|ev| ev.run_to_outcome(w, replay, may_branch));
             let result = ev.finish(w, outcome, absorbed);
+            let forks = ev.stack[w].disjunctions.take_forks(fork);
             ev.stack.pop();
             match result {
                 Some((outcome, taint)) => ev.publish(vertex, outcome, taint),
                 None => ev.vertices.suspend(vertex),
             }
-            fork
+            forks
         })
     }
 
@@ -87,7 +82,7 @@ impl Evaluator {
     fn run_to_outcome(
         &mut self,
         w: usize,
-        script: &[u32],
+        replay: Replay,
         may_branch: bool,
     ) -> (Option<VertexOutcome>, Option<Fork>) {
         let mut postponed = Vec::new();
@@ -95,7 +90,7 @@ impl Evaluator {
             self.count_expansion();
             match self.run(w) {
                 RunResult::Finished => return (Some(self.conclude(w, false)), None),
-                RunResult::Fork(fork) if !script.is_empty() => {
+                RunResult::Fork(fork) if !replay.script.is_empty() => {
                     return (Some(self.conclude(w, true)), Some(fork));
                 }
                 RunResult::Fork(fork) => return (self.branch(w, fork, may_branch), None),
@@ -106,7 +101,7 @@ impl Evaluator {
                     self.revise(w, started, None);
                     self.clear(vertex);
                     postponed.push(task);
-                    self.stack[w] = WorkFrame::new(vertex, started, script, &postponed);
+                    self.stack[w] = WorkFrame::new(vertex, started, replay, &postponed);
                 }
             }
         }
@@ -342,9 +337,9 @@ impl Evaluator {
         work.note_progress();
         let before = work.leaf.checks.len();
         let merged = merge(&mut work.leaf, conjunct.origin());
-        // Each new check was compared with all the others, both ways.
-        let after = work.leaf.checks.len();
-        self.count_scanned(2 * after * after.saturating_sub(before));
+        // Each new check was copied, and compared both ways with those that were there.
+        let added = work.leaf.checks.len().saturating_sub(before);
+        self.count_scanned(added * (1 + 2 * before));
         if let Err(clash) = merged {
             let fault = self.clash(w, *clash);
             self.stack[w].fail(fault);

@@ -28,3 +28,9 @@ pub struct Shortcuts {
     /// share. `None` if it cannot be shared.
     choices: FxHashMap<SmallVec<[ExprId; 4]>, Option<VertexId>>,
 }
+
+impl Shortcuts {
+    pub fn are_on(&self) -> bool {
+        !self.are_off
+    }
+}

@@ -6,19 +6,22 @@
 //! probe: kind: "tcp"
 //! ```
 //!
-//! An arm that spells out another literal for a field than the value does need not be tried.
+//! An arm need not be tried if the value spells out a literal for a field, and the arm has another
+//! literal there, or a type or a bound that excludes it.
 
 use super::scalars::{is_atom, is_same};
-use crate::Presence;
 use crate::eval::Evaluator;
+use crate::eval::constraint::compare;
 use crate::eval::env::EnvId;
 use crate::eval::taint::Taint;
 use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Decl, Expr, ExprId, Label, Target};
+use crate::syntax::descend;
+use crate::{Data, Presence};
 
 impl Evaluator {
-    /// Whether an arm, or the definition that it names, has a literal field that conflicts with the
-    /// vertex's.
+    /// Whether an arm, or the definition that it names, has a field that conflicts with a literal
+    /// of the vertex.
     pub(in crate::eval) fn contradicts_tag(&self, vertex: VertexId, arm: Conjunct) -> bool {
         let ConjunctTerm::Expr(id, env) = arm.term else {
             return false;
@@ -48,23 +51,37 @@ impl Evaluator {
         })
     }
 
-    /// Whether the vertex has another literal than `value` for this field. A tag that depends on a
-    /// node or a secret is left to the general path, which records that.
+    /// Whether the vertex has a literal for this field that `value` excludes. A tag that depends on
+    /// a node or a secret is left to the general path, which records that.
     fn is_tagged_otherwise(&self, vertex: VertexId, label: Label, value: ExprId) -> bool {
-        let (Some(tag), true) = (self.code().constant(value), label.is_regular()) else {
-            return false;
-        };
-        let Some(field) = self.vertices[vertex].arc(label) else {
+        let (Some(field), true) = (self.vertices[vertex].arc(label), label.is_regular()) else {
             return false;
         };
         let own = &self.vertices[field];
-        let differs = |conjunct| {
-            (self.literal(conjunct)).is_some_and(|other| is_atom(other) && !is_same(other, tag))
-        };
+        let tag = own.conjuncts.iter().find_map(|one| self.literal(one));
         own.presence == Presence::Regular
-            && own.conjuncts.iter().any(differs)
+            && tag.is_some_and(|tag| is_atom(tag) && self.excludes_tag(value, tag))
             && own.conjuncts.iter().all(|c| c.taint == Taint::CLEAN)
             && !(own.flags.secret || self.is_trusted(field) || self.is_absent_from_document(field))
+    }
+
+    /// Whether the code of an expression shows that it conflicts with an atom.
+    fn excludes_tag(&self, id: ExprId, tag: &Data) -> bool {
+        let code = self.code();
+        match code.expr(id) {
+            Expr::Constant(constant) => !is_same(&code.constants[constant], tag),
+            Expr::Type(kind) => !kind.overlaps(tag.kind()),
+            Expr::Bound(op, limit) => {
+                (code.constant(limit)).is_some_and(|limit| compare(op, tag, limit) == Some(false))
+            }
+            Expr::Conjunction(parts) => {
+                descend(|| (code.operands[parts].iter()).any(|&part| self.excludes_tag(part, tag)))
+            }
+            Expr::Disjunction(arms) => {
+                descend(|| (code.arms[arms].iter()).all(|arm| self.excludes_tag(arm.value, tag)))
+            }
+            _ => false,
+        }
     }
 
     /// The definition that a reference names, if finding it takes no evaluation.

@@ -92,6 +92,39 @@ fn union_program() -> impl Strategy<Value = String> {
     })
 }
 
+/// Several unions on one value. Its tags decide most of them, and their arms may yet conflict.
+fn many_unions_program() -> impl Strategy<Value = String> {
+    let rest = select(
+        &[
+            "",
+            "",
+            "",
+            "n: 1",
+            "n: *2 | int",
+            "n: >1",
+            "m: n: 1",
+            "m: n: 2",
+            "*{p: 1} | {p: 2}",
+            "{p: 1} | *{q: 1} | {p: 1}",
+            "if true {*{n: 1} | {n: 2}}",
+        ][..],
+    );
+    let arm = move |tags: &'static [&str]| (select(&["", "", "*"][..]), select(tags), rest.clone());
+    let union = (
+        select(&["a", "b", "c"][..]),
+        arm(&["1", "1", "<2", "int", "1 | 3"]),
+        arm(&["2", "2", "!=1", "string", "int & >1", "*2 | 3", "1.0"]),
+    );
+    let union = union.prop_map(|(label, one, other)| {
+        let arms =
+            [one, other].map(|(mark, tag, rest)| format!("{mark}{{{label}: {tag}, {rest}}}"));
+        format!("x: {}\n", arms.join(" | "))
+    });
+    let given = select(&["a: 1, b: 1, c: 1", "a: 1, b: 1", "a: 1, b: 2", "a: 1"][..]);
+    (prop::collection::vec(union, 2..6), given)
+        .prop_map(|(unions, given)| format!("{}x: {{{given}}}\n", unions.concat()))
+}
+
 /// The export and the value with its constraints, or their errors.
 type Answers = [Result<String, String>; 2];
 
@@ -165,4 +198,9 @@ fn constant_constraints_mean_what_they_do_on_the_general_path() {
 #[test]
 fn tagged_unions_mean_what_they_do_on_the_general_path() {
     agree(union_program(), with_and_without);
+}
+
+#[test]
+fn running_ahead_through_unions_gives_what_trying_each_does() {
+    agree(many_unions_program(), with_and_without);
 }
