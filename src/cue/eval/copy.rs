@@ -1,25 +1,23 @@
 //! Unifies with a reference, by taking the conjuncts of its target.
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashSet};
-
 use super::Evaluator;
 use super::closedness::{Enclosure, LayerRole};
 use super::fault::{Eval, EvalStop, Severity, ValueOrigin};
 use super::flow::FlowInput;
 use super::order::{AliasChain, Anchor, FieldRoute};
+use super::small_map::SmallSet;
 use super::taint::Taint;
 use super::tasks::TaskInputs;
-use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
+use super::vertex::{Conjunct, ConjunctTerm, Conjuncts, VertexId, VertexOutcome, VertexState};
 use crate::ir::{Decl, Expr};
 use crate::{Kind, Presence};
 
 /// The references that one vertex has followed.
 #[derive(Default)]
 pub struct FollowedReferences {
-    sources: IndexSet<VertexId, FxBuildHasher>,
+    sources: SmallSet<VertexId>,
     /// The targets that have been copied. Each is copied only once for each enclosure.
-    taken: FxHashSet<(VertexId, Enclosure)>,
+    taken: SmallSet<(VertexId, Enclosure)>,
     /// Repeated references (see `cycle`) with their targets. They wait until `has_acyclic_conjunct`
     /// holds.
     repeats: Vec<(Conjunct, VertexId)>,
@@ -182,12 +180,8 @@ impl Evaluator {
             false => self.anchor_for(w, via, target, from == 0),
         };
         let mut rebase = self.begin_rebase(via, target, self.stack[w].vertex, anchor);
-        for own in self.vertices[target]
-            .conjuncts
-            .clone()
-            .into_iter()
-            .skip(from)
-        {
+        let conjuncts = self.vertices[target].conjuncts.get(from..);
+        for own in Conjuncts::from_slice(conjuncts.unwrap_or_default()) {
             let own = self.permit_recursion(target, own);
             let (trail, cyclic) = self.rebase_trail(&mut rebase, own);
             let copied = Conjunct {
@@ -326,7 +320,7 @@ impl Evaluator {
     /// Stores in the finished vertex which targets it copied, and whether it is only an alias.
     pub(super) fn record_copies(&mut self, w: usize) {
         let work = &self.stack[w];
-        if work.copies.sources.is_empty() {
+        if work.copies.sources.entries().is_empty() {
             return;
         }
         let own = &self.vertices[work.vertex];
@@ -341,7 +335,7 @@ impl Evaluator {
         };
         let copies = &work.copies;
         let (sources, alias) = (
-            copies.sources.iter().copied(),
+            copies.sources.entries().iter().map(|&(source, ())| source),
             copies.first.filter(|_| is_alias),
         );
         self.vertices.record_sources(

@@ -123,6 +123,12 @@ type DefaultStatuses = SmallVec<[DefaultStatus; 8]>;
 pub fn default_statuses<'a>(
     records: impl Iterator<Item = &'a DefaultHistory> + Clone,
 ) -> DefaultStatuses {
+    let is_blank = |own: &DefaultHistory| {
+        !own.outranked && own.paths.iter().all(|way| way.deep | way.marked == 0)
+    };
+    if records.clone().all(is_blank) {
+        return records.map(|_| DefaultStatus::NoDefault).collect();
+    }
     let in_any = |bits: &dyn Fn(&DefaultBits) -> u64| {
         let ways = records.clone().flat_map(|record| &record.paths);
         ways.fold(0, |all, way| all | bits(way))

@@ -11,7 +11,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Evaluator;
@@ -19,6 +18,7 @@ use super::defaults::ArmMark;
 use super::env::EnvId;
 use super::fault::{ArmFailures, Fault, FaultDetail, Severity};
 use super::order::{Turn, TurnTiming};
+use super::small_map::SmallMap;
 use super::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::Kind;
 use crate::ir::{Arm, Expr, ExprId, IdRange};
@@ -55,7 +55,7 @@ pub struct Disjunctions {
     /// How many arms of the script have been taken.
     decided: usize,
     /// The arm that was taken in each disjunction.
-    taken: FxHashMap<Arms, u32>,
+    taken: SmallMap<Arms, u32>,
     /// The vertex is a candidate, which was given a script.
     is_replay: bool,
     runs_ahead: bool,
@@ -262,7 +262,7 @@ impl Evaluator {
             return Ok(false);
         };
         // The same disjunction can come by two routes, and is still one choice.
-        let earlier = own.taken.get(&written).copied();
+        let earlier = own.taken.get(written);
         let viable = || {
             (0..).zip(self.arms(of, written)).filter(|(at, (arm, _))| {
                 earlier.is_none_or(|taken| taken == *at)
@@ -291,7 +291,7 @@ impl Evaluator {
         let work = &mut self.stack[w];
         work.disjunctions.pending.pop();
         work.disjunctions.decided += 1;
-        work.disjunctions.taken.entry(written).or_insert(taken);
+        work.disjunctions.taken.insert_new(written, taken);
         self.vertices.mark_from_disjunction(work.vertex);
         let arm = self.arms(of, written).nth(taken as usize);
         if let Some((arm, _)) = arm {

@@ -21,7 +21,7 @@ use super::closedness::Enclosures;
 use super::collect::MarkHandling;
 use super::fault::{Fault, FaultDetail, Severity, ValueOrigin};
 use super::trace::GuardSite;
-use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
+use super::vertex::{Conjunct, ConjunctTerm, Vertex, VertexId, VertexOutcome};
 use crate::ir::{Clause, ExprId, Id, Label, PackageId};
 use crate::{Data, Diagnostic, Path, Position, Presence, Program};
 
@@ -210,14 +210,16 @@ impl Evaluator {
 
     /// Whether this is a regular field that the rule declares in a struct of the document, and that
     /// the document lacks.
+    #[inline]
     pub(super) fn is_absent_from_document(&self, vertex: VertexId) -> bool {
+        (self.judging.as_ref()).is_some_and(|session| self.document_lacks(session, vertex))
+    }
+
+    fn document_lacks(&self, session: &JudgeSession, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
-        let (Some(session), Some(parent)) = (&self.judging, own.parent) else {
-            return false;
-        };
         let is_free = own.depth == 1 && own.flags.on_data_path && session.free.contains(&own.label);
         own.label.is_regular()
-            && self.vertices[parent].flags.is_document_struct
+            && (own.parent).is_some_and(|parent| self.vertices[parent].flags.is_document_struct)
             && !own.flags.in_document
             && !is_free
     }
@@ -232,12 +234,13 @@ impl Evaluator {
     }
 
     /// Whether this is one of the `JudgeOptions::optional` fields, and its entry lacks it.
+    #[inline]
     pub(super) fn is_omitted_from_entry(&self, vertex: VertexId) -> bool {
-        let own = &self.vertices[vertex];
-        self.is_absent_from_document(vertex)
-            && own
-                .parent
-                .is_some_and(|parent| self.entry_may_omit(parent, own.label))
+        let may_omit = |own: &Vertex| {
+            own.parent
+                .is_some_and(|of| self.entry_may_omit(of, own.label))
+        };
+        self.is_absent_from_document(vertex) && may_omit(&self.vertices[vertex])
     }
 
     pub(super) fn entry_may_omit(&self, of: VertexId, label: Label) -> bool {

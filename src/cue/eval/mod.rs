@@ -59,6 +59,7 @@ mod resolve;
 mod revision;
 mod sensitivity;
 mod shortcuts;
+mod small_map;
 mod statement;
 mod taint;
 mod tasks;

@@ -1,10 +1,8 @@
 //! The graph that evaluation builds: vertices and their conjuncts. Any module may read a vertex, but
 //! only `vertices` changes one.
 
-use std::cmp::Ordering;
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Evaluator;
@@ -17,6 +15,7 @@ use super::env::EnvId;
 use super::fault::{Fault, Unknown, ValueOrigin};
 use super::fields::{Literals, PatternConstraint};
 use super::flow::InputLink;
+use super::small_map::SmallMap;
 use super::taint::Taint;
 use crate::ir::{ExprId, Id, IdRange, Label};
 use crate::{Data, Kind, Path, Presence, Selector};
@@ -33,7 +32,7 @@ pub struct Vertex {
     pub state: VertexState,
     /// How many of its parent's patterns have been tried on it.
     pub patterns_tried: u32,
-    pub conjuncts: SmallVec<[Conjunct; 2]>,
+    pub conjuncts: Conjuncts,
     pub outcome: VertexOutcome,
     /// The kinds that it was narrowed to, which are still known if its outcome is a failure.
     pub kind_so_far: Kind,
@@ -163,12 +162,9 @@ pub struct VertexExtras {
 }
 
 /// The children of a vertex, in the order in which they were declared.
-#[derive(Default)]
-pub struct Arcs {
-    list: SmallVec<[(Label, VertexId); 4]>,
-    /// There is none while a scan of the list is quicker.
-    index: Option<Box<FxHashMap<Label, VertexId>>>,
-}
+pub type Arcs = SmallMap<Label, VertexId>;
+
+pub type Conjuncts = SmallVec<[Conjunct; 2]>;
 
 /// A copied list of children, which does not borrow their parent.
 pub type Members = SmallVec<[(Label, VertexId); 12]>;
@@ -253,7 +249,7 @@ impl Vertex {
     }
 
     pub fn arcs(&self) -> &[(Label, VertexId)] {
-        self.body.as_ref().map_or(&[], |body| body.arcs.all())
+        self.body.as_ref().map_or(&[], |body| body.arcs.entries())
     }
 
     pub fn arc(&self, label: Label) -> Option<VertexId> {
@@ -283,34 +279,6 @@ impl Vertex {
         match self.state {
             VertexState::Working(work) => Some(work.into()),
             _ => None,
-        }
-    }
-}
-
-impl Arcs {
-    const MAX_SCAN_LEN: usize = 16;
-
-    pub fn all(&self) -> &[(Label, VertexId)] {
-        &self.list
-    }
-
-    fn get(&self, label: Label) -> Option<VertexId> {
-        if let Some(index) = &self.index {
-            return index.get(&label).copied();
-        }
-        let found = self.list.iter().find(|(known, _)| *known == label);
-        found.map(|&(_, child)| child)
-    }
-
-    pub fn sort_by(&mut self, compare: impl Fn(Label, Label) -> Ordering) {
-        self.list.sort_by(|a, b| compare(a.0, b.0));
-    }
-
-    pub fn push(&mut self, label: Label, child: VertexId) {
-        self.list.push((label, child));
-        if self.list.len() > Self::MAX_SCAN_LEN {
-            let index = self.index.get_or_insert_default();
-            index.extend(self.list[index.len()..].iter().copied());
         }
     }
 }

@@ -26,13 +26,13 @@ use super::fields::{Literals, PatternConstraint};
 use super::flow::InputLink;
 use super::taint::Taint;
 use super::vertex::{Conjunct, Vertex, VertexExtras, VertexId, VertexOutcome, VertexState};
-use crate::ir::{Arena, Id, IdRange, Label};
+use crate::ir::{Id, IdRange, Label, PagedArena};
 use crate::{Data, Kind, Presence};
 
 /// It hands out no `&mut Vertex`, so its methods are the only ways in which a vertex changes.
 #[derive(Default)]
 pub struct Vertices {
-    all: Arena<Vertex>,
+    all: PagedArena<Vertex>,
     /// The children of cleared vertices, by their parent and label.
     orphans: FxHashMap<(VertexId, Label), VertexId>,
 }
@@ -40,6 +40,7 @@ pub struct Vertices {
 impl Index<VertexId> for Vertices {
     type Output = Vertex;
 
+    #[inline]
     fn index(&self, vertex: VertexId) -> &Vertex {
         &self.all[vertex]
     }
@@ -47,12 +48,13 @@ impl Index<VertexId> for Vertices {
 
 /// The shape of the tree.
 impl Vertices {
+    #[inline]
     pub fn add(&mut self, vertex: Vertex) -> VertexId {
         self.all.push(vertex)
     }
 
     pub fn ids(&self) -> IdRange<Vertex> {
-        self.all.ids()
+        self.ids_from(VertexId::FIRST)
     }
 
     pub fn ids_from(&self, first: VertexId) -> IdRange<Vertex> {
@@ -129,7 +131,7 @@ impl Vertices {
             let Some(body) = own.body.take() else {
                 continue;
             };
-            for &(label, id) in body.arcs.all() {
+            for &(label, id) in body.arcs.entries() {
                 let child = &mut self.all[id];
                 child.state = VertexState::Orphan;
                 child.presence = Presence::Optional;

@@ -18,6 +18,17 @@ pub struct IdRange<T> {
 #[derive(Clone)]
 pub struct Arena<T>(Vec<T>);
 
+/// An arena for very many large items. It grows by a page at a time, so it never copies them.
+pub struct PagedArena<T> {
+    /// All but the last are full.
+    pages: Vec<Vec<T>>,
+    len: usize,
+}
+
+const PAGE_LEN: usize = 1 << 10;
+/// Doubling a larger arena would ask for far more than an address space limit leaves.
+const MAX_DOUBLED_BYTES: usize = 16 << 20;
+
 impl<T> Id<T> {
     pub const FIRST: Id<T> = Id::at(0);
 
@@ -32,8 +43,7 @@ impl<T> Id<T> {
 
 impl<T> Arena<T> {
     pub fn push(&mut self, item: T) -> Id<T> {
-        // Doubling a large arena would ask for far more than an address space limit leaves.
-        if self.0.len() == self.0.capacity() && self.0.len() >= 1 << 16 {
+        if self.0.len() == self.0.capacity() && self.bytes() > MAX_DOUBLED_BYTES {
             self.0.reserve_exact(self.0.len() / 8);
         }
         self.0.push(item);
@@ -91,6 +101,58 @@ impl<T> Index<IdRange<T>> for Arena<T> {
 
     fn index(&self, run: IdRange<T>) -> &[T] {
         &self.0[run.start as usize..run.end as usize]
+    }
+}
+
+impl<T> PagedArena<T> {
+    #[inline]
+    pub fn push(&mut self, item: T) -> Id<T> {
+        let (page, id) = (self.len / PAGE_LEN, Id::at(self.len as u32));
+        if page == self.pages.len() {
+            // Most arenas stay small, so the first page grows as it is filled.
+            let capacity = if page == 0 { 0 } else { PAGE_LEN };
+            self.pages.push(Vec::with_capacity(capacity));
+        }
+        self.pages[page].push(item);
+        self.len += 1;
+        id
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.len * size_of::<T>()
+    }
+
+    pub fn ids_from(&self, first: Id<T>) -> IdRange<T> {
+        IdRange {
+            start: first.index() as u32,
+            end: self.len as u32,
+            of: PhantomData,
+        }
+    }
+}
+
+impl<T> Default for PagedArena<T> {
+    fn default() -> Self {
+        PagedArena {
+            pages: Vec::new(),
+            len: 0,
+        }
+    }
+}
+
+impl<T> Index<Id<T>> for PagedArena<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: Id<T>) -> &T {
+        &self.pages[id.index() / PAGE_LEN][id.index() % PAGE_LEN]
+    }
+}
+
+impl<T> IndexMut<Id<T>> for PagedArena<T> {
+    #[inline]
+    fn index_mut(&mut self, id: Id<T>) -> &mut T {
+        &mut self.pages[id.index() / PAGE_LEN][id.index() % PAGE_LEN]
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-pub use arena::{Arena, Id, IdRange};
+pub use arena::{Arena, Id, IdRange, PagedArena};
 pub use builtin::{Builtin, NATIVES, Native};
 pub use label::{Label, Labels};
 

@@ -9,16 +9,16 @@ use std::sync::Arc;
 use super::Compiler;
 use crate::ir::{Decl, Expr, Field, Site, StructLiteral};
 use crate::number::Number;
-use crate::syntax::plain::{self, Atom, Count, Sink};
+use crate::syntax::plain::{self, Atom, Sink};
 use crate::{Data, Presence, Span};
 
 impl Compiler<'_> {
     pub(super) fn plain_data(&mut self, span: Span) -> Option<Expr> {
         let source = self.code.sources[self.context.source].clone();
         let (text, start) = (&source.text()[..span.end as usize], span.start as usize);
-        // A dry run comes first, so that no code is left behind if the text is not plain data.
-        plain::read(text, start, &mut Count::default()).filter(|&((), end)| end == text.len())?;
-        plain::read(text, start, self).map(|((expr, _), _)| expr)
+        // If the text is not plain data, nothing refers to the code that was made of its start.
+        let ((expr, _), end) = plain::read(text, start, self)?;
+        (end == text.len()).then_some(expr)
     }
 
     /// One constant serves every use of a string.

@@ -11,11 +11,10 @@
 //! A conjunct's *anchor* is the outermost reference that it came through. A field that is nothing
 //! but a reference is another name for its target, so the target's conjuncts keep their anchors.
 
-use rustc_hash::FxHashSet;
-
 use crate::Kind;
 use crate::eval::Evaluator;
 use crate::eval::cycle::Trail;
+use crate::eval::small_map::SmallSet;
 use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Expr, ExprId};
 
@@ -35,7 +34,7 @@ pub enum Anchor {
 /// The targets of the references of a vertex in progress, and how far it is only an alias of them.
 #[derive(Default)]
 pub struct AliasChain {
-    copied: FxHashSet<VertexId>,
+    copied: SmallSet<VertexId>,
     /// The latest target, as long as each vertex on the way has been only a reference.
     last: Option<VertexId>,
     /// The last target on that chain whose field order the vertex keeps.
@@ -117,7 +116,10 @@ impl Evaluator {
         let code = self.code();
         code.conjoined(expr).all(|part| match code.expr(part) {
             Expr::Type(kind) => kind == Kind::ANY,
-            _ => !code.braced.contains(&part) && code.text(part) == code.text(reference),
+            _ => {
+                !code.braced.contains(&part)
+                    && (part == reference || code.text(part) == code.text(reference))
+            }
         })
     }
 

@@ -32,16 +32,22 @@ use super::vertex::{ConjunctTerm, Members, VertexId, VertexOutcome};
 use crate::ir::Label;
 pub use anchor::{AliasChain, Anchor};
 pub use arrival::{Arrivals, FieldRoute, Turn, TurnTiming};
-use parts::LiteralPart;
+use parts::{Declarations, LiteralPart};
 use precedence::{OrderNode, Precedence};
 
-/// Inline vectors that avoid allocation: every struct that is written out comes through here, and
-/// most are small.
+/// An inline vector that avoids allocation: every struct that is written out comes through here,
+/// and most are small.
 type ShortVec<T> = SmallVec<[T; 6]>;
-type MediumVec<T> = SmallVec<[T; 24]>;
 
-/// One use of a part: its index, and which of its repetitions this is.
-type PartUse = (usize, usize);
+/// One use of a part.
+struct PartUse {
+    part: usize,
+    repetition: usize,
+    /// The number of its batch. All uses in a batch follow the same earlier fields.
+    batch: usize,
+    /// The uses in its batch are peers.
+    is_peer: bool,
+}
 
 impl Evaluator {
     /// The `wanted` children of a vertex, or of the alternative that it takes, in the order of
@@ -65,11 +71,13 @@ impl Evaluator {
         if members.len() < 2 || self.has_one_source(vertex) {
             return members;
         }
-        let names = arcs.iter().map(|arc| name(arc).map(|name| &**name));
-        let Some(names) = names.collect::<Option<MediumVec<_>>>() else {
+        let mut names = Vec::with_capacity(arcs.len());
+        names.extend(arcs.iter().map_while(|arc| name(arc).map(|name| &**name)));
+        if names.len() < arcs.len() {
             return members;
-        };
-        let order = precedence_of(&self.parts(vertex, is_default), arcs.len()).sorted(&names);
+        }
+        let (parts, declarations) = self.parts(vertex, is_default);
+        let order = precedence_of(&parts, &declarations, arcs.len()).sorted(&names);
         let ordered = order.into_iter().map(|field| arcs[field as usize]);
         ordered.filter(is_wanted).collect()
     }
@@ -90,20 +98,25 @@ impl Evaluator {
 }
 
 /// The graph of which fields must come before which, by the rules at the top of this module.
-fn precedence_of(parts: &[LiteralPart], fields: usize) -> Precedence {
+fn precedence_of(parts: &[LiteralPart], declarations: &Declarations, fields: usize) -> Precedence {
     let mut graph = Precedence::among(fields);
-    let mut placed_by: MediumVec<Option<usize>> = SmallVec::from_elem(None, fields);
+    let mut placed_by: Vec<Option<usize>> = vec![None; fields];
     let mut frontier: Option<OrderNode> = None;
     let mut file = None;
-    for (uses, are_peers) in batches(parts) {
-        let own_file = parts[uses[0].0].file();
+    let all = part_uses(parts);
+    for uses in all.chunk_by(|a, b| a.batch == b.batch) {
+        let are_peers = uses[0].is_peer;
+        let own_file = parts[uses[0].part].file();
         if std::mem::replace(&mut file, own_file) != own_file {
             frontier = None;
         }
         let mut ends = ShortVec::new();
-        for (part, repetition) in uses {
+        for &PartUse {
+            part, repetition, ..
+        } in uses
+        {
             let mut last = frontier;
-            for field in parts[part].fields(repetition) {
+            for field in declarations.fields(&parts[part], repetition) {
                 let stays = placed_by[field as usize].is_some_and(|other| {
                     other == part || !are_peers && parts[other].file() == own_file
                 });
@@ -119,30 +132,33 @@ fn precedence_of(parts: &[LiteralPart], fields: usize) -> Precedence {
     graph
 }
 
-/// Groups the uses of the sorted parts into batches, each with whether its uses are peers. All uses
-/// in a batch follow the same earlier fields.
-fn batches(parts: &[LiteralPart]) -> ShortVec<(ShortVec<PartUse>, bool)> {
-    let mut batches: ShortVec<(ShortVec<PartUse>, bool)> = ShortVec::new();
-    let mut add = |uses: ShortVec<PartUse>| {
-        let first = &parts[uses[0].0];
-        let are_peers = uses.len() > 1 || first.is_peer;
-        match batches.last_mut() {
-            Some((last, true)) if are_peers && parts[last[0].0].file() == first.file() => {
-                last.extend(uses);
-            }
-            _ => batches.push((uses, are_peers)),
-        }
+/// The uses of the sorted parts, in batches. Peers that follow one another in a file are one batch,
+/// and any other use is a batch of its own.
+fn part_uses(parts: &[LiteralPart]) -> Vec<PartUse> {
+    let mut uses: Vec<PartUse> = Vec::with_capacity(parts.len());
+    let mut add = |part: usize, repetition, is_peer| {
+        let batch = uses.last().map_or(0, |last| {
+            let joins = is_peer && last.is_peer && parts[last.part].file() == parts[part].file();
+            last.batch + usize::from(!joins)
+        });
+        uses.push(PartUse {
+            part,
+            repetition,
+            batch,
+            is_peer,
+        });
     };
     let mut next = 0;
     for together in parts.chunk_by(|a, b| a.place == b.place && !b.has_computed_labels) {
         match together {
             // The rounds of a loop follow one another.
             [only] if only.has_computed_labels => {
-                (0..only.uses).for_each(|round| add(ShortVec::from_slice(&[(next, round)])));
+                (0..only.uses).for_each(|round| add(next, round, only.is_peer));
             }
-            _ => add((next..next + together.len()).map(|at| (at, 0)).collect()),
+            [only] => add(next, 0, only.is_peer),
+            _ => (next..next + together.len()).for_each(|part| add(part, 0, true)),
         }
         next += together.len();
     }
-    batches
+    uses
 }

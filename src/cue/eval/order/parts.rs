@@ -1,12 +1,16 @@
 //! Splits a value into its struct literals, each with its fields and the source position at which
 //! it counts for field order.
 
+use std::ops::Range;
+
+use super::ShortVec;
 use super::precedence::OrderNode;
-use super::{MediumVec, ShortVec};
+use crate::Data;
 use crate::eval::Evaluator;
+use crate::eval::cycle::Trail;
 use crate::eval::env::EnvId;
 use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
-use crate::ir::{Decl, Expr, ExprId, Site, SourceId, StructLiteral};
+use crate::ir::{Decl, Expr, ExprId, Id, Site, SourceId, StructLiteral};
 
 type SourceOffset = (SourceId, u32);
 
@@ -21,10 +25,17 @@ pub struct LiteralPart {
     pub has_computed_labels: bool,
     /// How many times the literal was unified with the value.
     pub uses: usize,
-    /// Its declarations in order, as ranges of `fields`. Only a computed label gives several
-    /// fields.
-    declarations: MediumVec<(u32, u32)>,
-    fields: MediumVec<OrderNode>,
+    /// The environment of its first use, which orders the parts at one place.
+    first_use: EnvId,
+    /// A range of `Declarations::ranges`.
+    declarations: Range<usize>,
+}
+
+/// The declarations of all parts of a value, each part's in their order.
+pub struct Declarations {
+    /// For each, a range of `fields`. Only a computed label gives several fields.
+    ranges: Vec<Range<usize>>,
+    fields: Vec<OrderNode>,
 }
 
 /// How a declaration names its field: by a literal label, a computed one or a pattern.
@@ -35,9 +46,12 @@ enum LabelSource {
     Matched,
 }
 
+/// A conjunct that data gave to a field. There is no id for a snapshot.
+type DataConjunct = (Option<Id<Data>>, OrderNode, Trail);
+
 /// A conjunct that a literal gave to a field. Sorting these groups them into parts, in the order of
 /// the source.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct FieldConjunct {
     literal: ExprId,
     /// It is a computed field or a pattern in the body of a comprehension.
@@ -55,7 +69,7 @@ struct PartContext {
     /// The operands of `&`, sorted.
     operands: ShortVec<ExprId>,
     /// Each anchor with the times of its conjuncts, sorted.
-    anchors: MediumVec<(ExprId, u32)>,
+    anchors: Vec<(ExprId, u32)>,
 }
 
 impl PartContext {
@@ -71,59 +85,87 @@ impl LiteralPart {
     pub fn file(&self) -> Option<SourceId> {
         self.place.map(|(file, _)| file)
     }
+}
 
-    /// The fields that it declares in this use, in order.
-    pub fn fields(&self, repetition: usize) -> impl Iterator<Item = OrderNode> {
-        self.declarations.iter().filter_map(move |&(start, end)| {
-            let own = &self.fields[start as usize..end as usize];
-            own.get(repetition).copied()
-        })
+impl Declarations {
+    /// The fields that a part declares in this use, in order.
+    pub fn fields(&self, part: &LiteralPart, repetition: usize) -> impl Iterator<Item = OrderNode> {
+        let ranges = self.ranges[part.declarations.clone()].iter();
+        ranges.filter_map(move |own| self.fields[own.clone()].get(repetition).copied())
+    }
+
+    fn add(&mut self, fields: impl IntoIterator<Item = OrderNode>) {
+        let start = self.fields.len();
+        self.fields.extend(fields);
+        self.ranges.push(start..self.fields.len());
+    }
+
+    /// Adds the declarations that gave these conjuncts, and gives their range.
+    fn add_all(&mut self, given: &[FieldConjunct]) -> Range<usize> {
+        let start = self.ranges.len();
+        for declared in given.chunk_by(|a, b| a.value == b.value) {
+            match declared[0].label_source {
+                LabelSource::Literal => self.add([declared[0].field]),
+                LabelSource::Computed => self.add(declared.iter().map(|one| one.field)),
+                LabelSource::Matched => {}
+            }
+        }
+        start..self.ranges.len()
     }
 }
 
 impl Evaluator {
-    /// The parts of a value, sorted by where they stand.
-    pub(super) fn parts(&self, vertex: VertexId, is_default: bool) -> Vec<LiteralPart> {
+    /// The parts of a value, sorted by where they stand, and their declarations.
+    pub(super) fn parts(
+        &self,
+        vertex: VertexId,
+        is_default: bool,
+    ) -> (Vec<LiteralPart>, Declarations) {
         let mut uses = ShortVec::from_slice(self.vertices[vertex].literals());
         uses.retain(|&mut (_, env)| !self.is_duplicate(self.envs[env].trail));
         uses.sort_unstable();
-        let given = self.literal_conjuncts(vertex, &uses);
-        let anchors = given.iter().filter_map(|one| Some((one.anchor?, one.time)));
+        let (given, data) = self.field_conjuncts(vertex, &uses);
         let mut around = PartContext {
             operands: self.conjoined(vertex, &uses, is_default),
-            anchors: anchors.collect(),
+            anchors: Vec::with_capacity(given.len()),
         };
+        (around.anchors).extend(given.iter().filter_map(|one| Some((one.anchor?, one.time))));
         around.anchors.sort_unstable();
 
         let mut parts = Vec::with_capacity(uses.len() + 1);
+        let mut declarations = Declarations {
+            ranges: Vec::with_capacity(given.len()),
+            fields: Vec::with_capacity(given.len()),
+        };
         let mut left = &given[..];
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let literal = uses[0].0;
+            let count = left.iter().take_while(|one| one.literal == literal).count();
             let own;
-            (own, left) = left.split_at(left.partition_point(|one| one.literal == literal));
+            (own, left) = left.split_at(count);
             let (once, rounds) = own.split_at(own.partition_point(|one| !one.is_per_round));
-            let first_use = uses[0].1;
             let anchored = self.embedded_anchors(literal, &around);
+            let mut add = |given, anchored, count| {
+                let declared = declarations.add_all(given);
+                parts.push(self.part((uses[0], count), given, declared, anchored, &around));
+            };
             let Some(up) = self.yielded_from(literal).filter(|_| !once.is_empty()) else {
-                let part = self.part(literal, own, anchored, uses.len(), &around);
-                parts.push((first_use, part));
+                add(own, anchored, uses.len());
                 continue;
             };
             let holder = |&(_, env): &(ExprId, EnvId)| self.envs.above(env, up.into());
             let is_repeated = uses.iter().any(|other| holder(other) != holder(&uses[0]));
-            let count = 1 + usize::from(is_repeated);
-            parts.push((first_use, self.part(literal, once, None, count, &around)));
+            add(once, None, 1 + usize::from(is_repeated));
             if !rounds.is_empty() || anchored.is_some() {
-                let part = self.part(literal, rounds, anchored, uses.len(), &around);
-                parts.push((first_use, part));
+                add(rounds, anchored, uses.len());
             }
         }
-        parts.extend(self.data_part(vertex).map(|data| (EnvId::FIRST, data)));
-        parts.sort_by_key(|(first_use, part)| {
+        parts.extend(self.data_part(data, &mut declarations));
+        parts.sort_by_key(|part| {
             let place = (part.place.is_none(), part.place);
-            (place, part.has_computed_labels, *first_use)
+            (place, part.has_computed_labels, part.first_use)
         });
-        parts.into_iter().map(|(_, part)| part).collect()
+        (parts, declarations)
     }
 
     /// Of the references that a literal embeds, the one that gave a field a conjunct last, with
@@ -134,7 +176,7 @@ impl Evaluator {
         around: &PartContext,
     ) -> Option<(u32, SourceOffset)> {
         let anchors = self
-            .decls_of(literal)
+            .decls_if_embedding(literal)
             .iter()
             .filter_map(|decl| match *decl {
                 Decl::Embedding(value) => Some((around.last_time(value)?, self.start_of(value))),
@@ -147,10 +189,10 @@ impl Evaluator {
     /// of its own declarations, one of its anchors, or a reference that it embeds.
     fn part(
         &self,
-        literal: ExprId,
+        ((literal, first_use), uses): ((ExprId, EnvId), usize),
         given: &[FieldConjunct],
+        declarations: Range<usize>,
         embedded: Option<(u32, SourceOffset)>,
-        uses: usize,
         around: &PartContext,
     ) -> LiteralPart {
         let standing = given.iter().filter_map(|one| match one.anchor {
@@ -174,99 +216,100 @@ impl Evaluator {
         let has_computed_labels = given
             .iter()
             .any(|one| one.label_source == LabelSource::Computed);
-        let mut part = LiteralPart {
+        LiteralPart {
             place: (!is_foreign).then_some(place),
             is_peer: is_operand(literal)
                 || anchors.any(is_operand)
                 || uses > 1 && !has_computed_labels,
             has_computed_labels,
             uses,
-            declarations: MediumVec::new(),
-            fields: MediumVec::new(),
-        };
-        for declared in given.chunk_by(|a, b| a.value == b.value) {
-            let start = part.fields.len() as u32;
-            match declared[0].label_source {
-                LabelSource::Literal => part.fields.push(declared[0].field),
-                LabelSource::Computed => part.fields.extend(declared.iter().map(|one| one.field)),
-                LabelSource::Matched => continue,
-            }
-            part.declarations.push((start, part.fields.len() as u32));
+            first_use,
+            declarations,
         }
-        part
     }
 
     /// The fields that came as data, in the order in which they came.
-    fn data_part(&self, vertex: VertexId) -> Option<LiteralPart> {
-        let mut came = MediumVec::new();
-        for (field, conjunct) in self.field_conjuncts(vertex) {
-            match conjunct.term {
-                ConjunctTerm::Data(id) => came.push((Some(id), field, conjunct.trail)),
-                ConjunctTerm::Snapshot(_) => came.push((None, field, conjunct.trail)),
-                _ => {}
-            }
-        }
+    fn data_part(
+        &self,
+        mut came: Vec<DataConjunct>,
+        declarations: &mut Declarations,
+    ) -> Option<LiteralPart> {
         came.sort_unstable();
         let &(.., trail) = came.first()?;
+        let start = declarations.ranges.len();
+        for (_, field, _) in came {
+            declarations.add([field]);
+        }
         Some(LiteralPart {
             place: self.anchor(trail).map(|anchor| self.start_of(anchor)),
             is_peer: false,
             has_computed_labels: false,
             uses: 1,
-            declarations: (0..came.len() as u32).map(|at| (at, at + 1)).collect(),
-            fields: came.iter().map(|&(_, field, _)| field).collect(),
+            first_use: EnvId::FIRST,
+            declarations: start..declarations.ranges.len(),
         })
     }
 
-    fn field_conjuncts(&self, vertex: VertexId) -> impl Iterator<Item = (OrderNode, &Conjunct)> {
-        let fields = (0..).zip(self.vertices[vertex].arcs());
-        fields.flat_map(|(field, &(_, child))| {
-            let conjuncts = self.vertices[child].conjuncts.iter();
-            let conjuncts = conjuncts.filter(|conjunct| !self.is_duplicate(conjunct.trail));
-            conjuncts.map(move |conjunct| (field, conjunct))
-        })
-    }
-
-    /// The conjuncts that the vertex's literals gave to its fields, sorted.
-    fn literal_conjuncts(
+    /// The conjuncts that the vertex's literals gave to its fields, sorted, and those that its data
+    /// gave.
+    fn field_conjuncts(
         &self,
         vertex: VertexId,
         uses: &[(ExprId, EnvId)],
-    ) -> MediumVec<FieldConjunct> {
-        let decls = self.distinct_decls(uses);
-        let mut unspelled: ShortVec<_> = (decls.filter_map(|decl| match *decl {
-            Decl::DynamicField(_, field) => Some((field.value, LabelSource::Computed)),
-            Decl::Pattern { value, .. } => Some((value, LabelSource::Matched)),
-            _ => None,
-        }))
-        .collect();
-        unspelled.sort_unstable();
+    ) -> (Vec<FieldConjunct>, Vec<DataConjunct>) {
+        let unspelled = self.unspelled_values(uses);
         // Environments are made one after another, so these are in their order.
         let by_env = self.vertices[vertex].literals();
         let literal_of = |env| Some(by_env[by_env.binary_search_by_key(&env, |u| u.1).ok()?].0);
-        let given = |(time, (field, conjunct)): (u32, (OrderNode, &Conjunct))| {
-            let ConjunctTerm::Expr(value, env) = conjunct.term else {
-                return None;
-            };
-            // A pattern may bind its label in an environment of its own.
-            let literal = literal_of(env).or_else(|| literal_of(self.envs[env].parent?))?;
-            let found = unspelled.binary_search_by_key(&value, |&(value, _)| value);
-            let label_source = found.map_or(LabelSource::Literal, |at| unspelled[at].1);
-            Some(FieldConjunct {
-                literal,
-                is_per_round: label_source != LabelSource::Literal
-                    && self.yielded_from(literal).is_some(),
-                value,
-                time,
-                field,
-                label_source,
-                anchor: self.anchor(conjunct.trail),
-            })
-        };
-        let conjuncts = (0..).zip(self.field_conjuncts(vertex));
-        let mut given: MediumVec<_> = conjuncts.filter_map(given).collect();
-        given.sort_unstable();
-        given
+        let arcs = self.vertices[vertex].arcs();
+        let (mut given, mut data) = (Vec::with_capacity(3 * arcs.len()), Vec::new());
+        for (field, &(_, child)) in (0..).zip(arcs) {
+            for &Conjunct { term, trail, .. } in &self.vertices[child].conjuncts {
+                match term {
+                    _ if self.is_duplicate(trail) => {}
+                    ConjunctTerm::Data(id) => data.push((Some(id), field, trail)),
+                    ConjunctTerm::Snapshot(_) => data.push((None, field, trail)),
+                    // A pattern may bind its label in an environment of its own.
+                    ConjunctTerm::Expr(value, env)
+                        if let Some(literal) =
+                            literal_of(env).or_else(|| literal_of(self.envs[env].parent?)) =>
+                    {
+                        let found = unspelled.binary_search_by_key(&value, |&(value, _)| value);
+                        let label_source = found.map_or(LabelSource::Literal, |at| unspelled[at].1);
+                        given.push(FieldConjunct {
+                            literal,
+                            is_per_round: label_source != LabelSource::Literal
+                                && self.yielded_from(literal).is_some(),
+                            value,
+                            time: given.len() as u32,
+                            field,
+                            label_source,
+                            anchor: self.anchor(trail),
+                        });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        // No two have the same time.
+        given.sort_unstable_by_key(|one| (one.literal, one.is_per_round, one.value, one.time));
+        (given, data)
+    }
+
+    /// The values of the computed fields and the patterns of these literals, sorted.
+    fn unspelled_values(&self, uses: &[(ExprId, EnvId)]) -> ShortVec<(ExprId, LabelSource)> {
+        let mut values = ShortVec::new();
+        for literal in distinct_literals(uses) {
+            for decl in self.decls_of(literal) {
+                match *decl {
+                    Decl::DynamicField(_, own) => values.push((own.value, LabelSource::Computed)),
+                    Decl::Pattern { value, .. } => values.push((value, LabelSource::Matched)),
+                    _ => {}
+                }
+            }
+        }
+        values.sort_unstable();
+        values
     }
 
     /// The operands of each `&` that is written as the value or is embedded in it, sorted.
@@ -278,12 +321,16 @@ impl Evaluator {
     ) -> ShortVec<ExprId> {
         let code = self.code();
         let written = self.vertices[self.order_source(vertex)].conjuncts.iter();
-        let embedded = self.distinct_decls(uses).filter_map(|decl| match *decl {
-            Decl::Embedding(value) => Some(value),
-            Decl::Comprehension(id) => Some(code.comprehensions[id].body),
-            _ => None,
-        });
-        let mut left: ShortVec<_> = written.filter_map(|c| c.expr()).chain(embedded).collect();
+        let mut left: ShortVec<_> = written.filter_map(|c| c.expr()).collect();
+        for literal in distinct_literals(uses) {
+            for decl in self.decls_if_embedding(literal) {
+                match *decl {
+                    Decl::Embedding(value) => left.push(value),
+                    Decl::Comprehension(id) => left.push(code.comprehensions[id].body),
+                    _ => {}
+                }
+            }
+        }
         let mut operands = ShortVec::new();
         while let Some(expr) = left.pop() {
             match code.expr(expr) {
@@ -306,9 +353,12 @@ impl Evaluator {
         operands
     }
 
-    fn distinct_decls(&self, sorted: &[(ExprId, EnvId)]) -> impl Iterator<Item = &Decl> {
-        let literals = sorted.chunk_by(|a, b| a.0 == b.0);
-        literals.flat_map(|uses| self.decls_of(uses[0].0))
+    /// The declarations of a literal, unless it has no embedding or comprehension among them.
+    fn decls_if_embedding(&self, literal: ExprId) -> &[Decl] {
+        match self.code().expr(literal) {
+            Expr::Struct(literal) if literal.embeds => &self.code().decls[literal.decls],
+            _ => &[],
+        }
     }
 
     fn decls_of(&self, literal: ExprId) -> &[Decl] {
@@ -340,4 +390,8 @@ impl Evaluator {
         let node = &self.code().nodes[expr];
         (node.source, node.span.start)
     }
+}
+
+fn distinct_literals(sorted: &[(ExprId, EnvId)]) -> impl Iterator<Item = ExprId> {
+    sorted.chunk_by(|a, b| a.0 == b.0).map(|uses| uses[0].0)
 }

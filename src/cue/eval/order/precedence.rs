@@ -5,9 +5,6 @@ use std::collections::BinaryHeap;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
-use smallvec::SmallVec;
-
-use super::MediumVec;
 
 /// The index of a field. A higher number is a *junction*: an extra node that follows several
 /// fields.
@@ -16,14 +13,14 @@ pub type OrderNode = u32;
 /// A graph whose edges say that one field must come before another.
 pub struct Precedence {
     nodes: usize,
-    edges: MediumVec<(OrderNode, OrderNode)>,
+    edges: Vec<(OrderNode, OrderNode)>,
 }
 
 impl Precedence {
     pub fn among(fields: usize) -> Precedence {
         Precedence {
             nodes: fields,
-            edges: MediumVec::new(),
+            edges: Vec::with_capacity(2 * fields),
         }
     }
 
@@ -43,7 +40,7 @@ impl Precedence {
     }
 
     /// The fields in order. `names` has the name of each.
-    pub fn sorted(mut self, names: &[&str]) -> MediumVec<OrderNode> {
+    pub fn sorted(mut self, names: &[&str]) -> Vec<OrderNode> {
         // A junction has no name, and so is passed as soon as it can be.
         let name = |node: OrderNode| names.get(node as usize).copied();
         self.edges.retain(|(before, after)| before != after);
@@ -56,10 +53,7 @@ impl Precedence {
     }
 
     /// The order if the graph has cycles. The fields of each cycle come together, sorted by name.
-    fn through_cycles<'a>(
-        &self,
-        name: impl Fn(OrderNode) -> Option<&'a str>,
-    ) -> MediumVec<OrderNode> {
+    fn through_cycles<'a>(&self, name: impl Fn(OrderNode) -> Option<&'a str>) -> Vec<OrderNode> {
         let mut graph = DiGraph::<(), ()>::from_edges(&self.edges);
         while graph.node_count() < self.nodes {
             graph.add_node(());
@@ -92,16 +86,16 @@ fn topological<K: Ord>(
     nodes: usize,
     edges: &mut [(OrderNode, OrderNode)],
     key: impl Fn(OrderNode) -> K,
-) -> MediumVec<OrderNode> {
+) -> Vec<OrderNode> {
     edges.sort_unstable();
-    let mut waits_for: MediumVec<u32> = SmallVec::from_elem(0, nodes);
+    let mut waits_for: Vec<u32> = vec![0; nodes];
     for &(_, after) in &*edges {
         waits_for[after as usize] += 1;
     }
     let entry = |node| Reverse((key(node), node));
     let free = (0..nodes as OrderNode).filter(|&node| waits_for[node as usize] == 0);
     let mut ready: BinaryHeap<_> = free.map(entry).collect();
-    let mut order = MediumVec::new();
+    let mut order = Vec::with_capacity(nodes);
     while let Some(Reverse((_, node))) = ready.pop() {
         order.push(node);
         let own = &edges[edges.partition_point(|&(before, _)| before < node)..];

@@ -102,9 +102,10 @@ impl Evaluator {
             self.write_members(number * CHUNK_SIZE, pieces[number], &mut sequel, share)?;
             Some(sequel.out)
         });
-        for text in texts {
-            writer.out.push_str(&text?);
-        }
+        let texts: Vec<String> = texts.into_iter().collect::<Option<_>>()?;
+        // The spare room costs nothing until it is used, and keeps what follows from moving it all.
+        (writer.out).reserve(2 * texts.iter().map(String::len).sum::<usize>());
+        writer.out.extend(texts);
         Some(())
     }
 }
