@@ -13,6 +13,7 @@ use crate::{Data, Kind, Path};
 /// How many values, or alternatives, one sentence names.
 pub const MAX_NAMED: usize = 8;
 pub const ABSENT: &str = "absent";
+pub const FAILED: &str = "an error";
 
 impl Evaluator {
     /// The path of a vertex relative to `base`. Inside a let or an operand, it is relative to the
@@ -53,7 +54,7 @@ impl Evaluator {
             Err(EvalStop::Unknown(_)) => UNKNOWN.into(),
             Err(EvalStop::Fault(fault)) => match fault.problem {
                 FaultDetail::Undefined { .. } | FaultDetail::Absent => ABSENT.into(),
-                _ => "an error".into(),
+                _ => FAILED.into(),
             },
         }
     }
