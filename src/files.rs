@@ -24,7 +24,7 @@ pub fn loader(directory: &Path, tags: &Tags) -> Result<Loader, Diagnostics> {
     Ok(loader.excluding(LOCK_FILE).with_generated(is_generated))
 }
 
-/// The CUE files of a directory, but for the lock file.
+/// The CUE files of a directory, except the lock file.
 pub fn cue_files(directory: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = load::cue_files(directory)?;
     files.retain(|file| !file.ends_with(LOCK_FILE));

@@ -1,4 +1,4 @@
-//! Exit codes, and the error type in which every command fails and which prints itself.
+//! The exit codes, and `Failure`, the error that every command returns.
 
 use std::{fmt, io};
 

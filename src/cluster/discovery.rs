@@ -189,8 +189,8 @@ impl Kind {
         format!("{base}/{}?{}", self.plural, query(parameters))
     }
 
-    /// Makes an object of an item, setting `apiVersion` and `kind`, which the items of a built-in
-    /// list lack.
+    /// Converts an item of a list to an object. It sets `apiVersion` and `kind`, which the items of
+    /// built-in kinds lack.
     pub(super) fn object(&self, item: &Data) -> ClusterObject {
         let implied = [
             ("apiVersion", self.api_version()),

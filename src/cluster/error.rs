@@ -74,7 +74,7 @@ pub enum Action {
 pub enum RequestError {
     #[error("{message} ({code})")]
     Status { code: u16, message: String },
-    /// In the words of the library that met the failure.
+    /// The message of the library that reported the failure.
     #[error("{0}")]
     Connection(String),
     #[error("the credential plugin failed ({status}) {stderr}")]

@@ -71,7 +71,7 @@ pub fn file(
             values.push(declared.value(name, text, &format!("--var {name}"))?);
         }
     }
-    // Several roots may share a file, so it may have more than this one declares.
+    // Several roots may share a file, so it may set variables that this root does not declare.
     let own = values
         .into_iter()
         .filter(|it| declared.0.contains_key(&*it.name));

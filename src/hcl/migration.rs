@@ -187,7 +187,7 @@ pub fn root(
     read.options.has_workspaces =
         selection.workspace.is_some() || directory.join(LOCAL_WORKSPACES).is_dir();
     let mut translation = translate::module(&read.files, &read.options)?;
-    // Workspaces that shared one state would each plan the others' resources away.
+    // If workspaces shared one state, each would plan to destroy the others' resources.
     if translation.interface.uses_workspace && !read.options.has_workspaces {
         read.options.has_workspaces = true;
         translation = translate::module(&read.files, &read.options)?;
@@ -215,7 +215,7 @@ fn backend(block: Option<&Block>, directory: &Path, workspace: Option<&str>) -> 
 }
 
 impl Migration {
-    /// The files that are there already, with another text.
+    /// The files that already exist with different content.
     pub fn conflicts(&self) -> Vec<&Path> {
         let differs = |(path, text): &&(PathBuf, String)| {
             path.exists() && std::fs::read(path).ok().as_deref() != Some(text.as_bytes())

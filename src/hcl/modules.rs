@@ -138,7 +138,7 @@ impl<'a> Modules<'a> {
         let (mut callees, mut names) = (BTreeMap::new(), HashMap::<_, String>::new());
         for call in translate::module_calls(files)? {
             let source = source_of(&call)?;
-            // A path such as `../..` has no name in it until it is resolved.
+            // A path such as `../..` must be resolved to find the directory's name.
             let local = source
                 .local_path()
                 .and_then(|it| directory.join(it).canonicalize().ok());
@@ -151,8 +151,8 @@ impl<'a> Modules<'a> {
             );
             let module = self.called(&call, directory, &own_path, loader)?;
             let callee = Callee {
-                // A hand-kept package lists its modules in its own `$modules`, so it uses its own
-                // names.
+                // A package that people maintain lists its modules in `$modules`, so it uses the
+                // names given there.
                 import_path: if prefix == MODULE_PREFIX {
                     own_path
                 } else {

@@ -113,7 +113,7 @@ pub fn with_ephemeral(planned: &Tags, given: &Tags) -> Result<Tags, ReplayError>
         let flag = key.strip_prefix(FLAG_PREFIX);
         if let Some(name) = assigned(key, text).filter(|it| names.contains(it)) {
             missing.remove(name);
-            // It sorts after the plan's own flags.
+            // A flag's key sorts after those of the plan's own flags.
             let key = flag.map_or_else(|| key.clone(), |at| format!("{FLAG_PREFIX}_{at}"));
             tags.variables.insert(key, text.clone());
         } else if flag.is_some() && !planned.variables.values().any(|it| it == text) {

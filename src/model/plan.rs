@@ -62,7 +62,7 @@ pub struct Summary {
 pub struct Stats {
     /// Declared resources and data sources.
     pub total: usize,
-    /// Resources that were sent to a provider.
+    /// Resources that the plan sent to a provider.
     pub reached: usize,
     /// Declared nodes that were taken from their record.
     pub skipped: usize,
@@ -134,8 +134,8 @@ pub struct Change {
     /// The references as serialized. [`Change::references`] also interprets their absence.
     #[serde(default, skip_serializing_if = "References::is_empty")]
     pub references: References,
-    /// It has dependencies but no references. This tells it from a change of an earlier release,
-    /// which wrote neither this key nor references.
+    /// The change has dependencies but no references. This distinguishes it from a change of an
+    /// earlier release, which wrote neither this key nor references.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub order_only: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -19,7 +19,8 @@ pub fn committed(module: &Path) -> Result<Commit> {
     let top = git(module, &["rev-parse", "--show-toplevel"])?;
     let top = Path::new(top.trim_end_matches('\n'));
     let mut files = tracked(module, ".")?;
-    // A module in a folder of a repository goes out under the repository's licence.
+    // A module in a subfolder of a repository is published with the repository's licence, unless it
+    // has its own.
     if !files.iter().any(|(name, _)| name == LICENSE) {
         files.extend(tracked(top, LICENSE)?);
     }

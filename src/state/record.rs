@@ -57,12 +57,12 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider_address: Option<Address>,
     /// The provider instance whose `$from` already named `provider_address` when the record was
-    /// made. That `$from` means an earlier instance at the address, so it does not take over this
-    /// record.
+    /// made. Such a `$from` refers to an earlier instance at that address, so it must not take over
+    /// this record.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider_claimant: Option<Address>,
-    /// The addresses whose `$from` already named this record's address. They too mean an earlier
-    /// record, and do not take over this one.
+    /// The resources whose `$from` already named this record's address when the record was made.
+    /// They refer to an earlier record at that address, so they must not take over this one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub claimants: Vec<Address>,
     pub provider_version: String,

@@ -1,4 +1,4 @@
-// The frame around the views.
+// The application shell: the top bar, the tabs and the current view.
 
 import type { ComponentType } from "preact";
 import { useEffect, useRef } from "preact/hooks";
@@ -41,11 +41,12 @@ export function App() {
   const route = useRoute();
   const { data: overview, error, epoch } = useWatch();
   const help = useRef<HTMLDialogElement>(null);
-  // In a narrow window this scrolls, and not its panes.
+  // In a narrow window `main` scrolls as a whole, instead of each pane.
   const main = useRef<HTMLElement>(null);
   useKeptScroll("main", main);
   const tab = route.ps ? STUDIO : (TABS.find(({ home }) => home.view === route.view) ?? POLICIES);
-  // The open policy goes along to the studio and back, and the open plan to the picture and back.
+  // The open policy stays selected between Policies and Studio, and the plan between Plans and
+  // Picture.
   const wayTo = ({ home }: Tab): Route => {
     if (home.view === "policies") return { ...home, pol: route.pol };
     return "plan" in home ? { ...home, plan: route.plan } : home;

@@ -1,7 +1,8 @@
-// State that survives a reload and the back button: what is unfolded, turned or scrolled.
+// UI state that survives a reload and the back button: what is unfolded, the page of a list, and
+// scroll positions.
 //
 // A name need only be unique within its scope. The open item, each `Section` and each `Disclosure`
-// begin one, so `useKept("unfolded", false)` can stand wherever `useState(false)` would.
+// begin one, so `useKept("unfolded", false)` can replace `useState(false)` anywhere.
 
 import { type ComponentChildren, createContext, type RefObject } from "preact";
 import { useContext, useLayoutEffect, useReducer, useRef } from "preact/hooks";
@@ -17,12 +18,14 @@ export function Scope({ name, children }: { name: string; children?: ComponentCh
   return <Path.Provider value={useName(name)}>{children}</Path.Provider>;
 }
 
-/** For what is read from outside Preact's state. */
+/** Returns a function that forces a render, for data that is held outside Preact's state. */
 export function useRender(): () => void {
   return useReducer<number, void>((renders) => renders + 1, 0)[1];
 }
 
-/** The value must be one that JSON can hold. Until one is set, it follows `initial`. */
+/**
+ * Like `useState`, but saved with the history entry as JSON. Until it is set, it follows `initial`.
+ */
 export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
   const [whole, render] = [useName(name), useRender()];
   const set = (value: T) => {
@@ -32,7 +35,10 @@ export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
   return [(recallKept(whole) as T | undefined) ?? initial, set];
 }
 
-/** The content comes bit by bit, so the place is sought until it is reached or the user acts. */
+/**
+ * Saves and restores a scroll position. Content loads gradually, so restoring is retried until the
+ * position is reached or the user acts.
+ */
 export function useKeptScroll(name: string, element: RefObject<HTMLElement | null>): void {
   const [whole, step] = [useName(name), stepId()];
   const lastStep = useRef(step);

@@ -1,4 +1,4 @@
-// Keys that work anywhere but in a field.
+// Keyboard shortcuts, which work everywhere except in text fields and dialogs.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 
@@ -17,7 +17,7 @@ export function useKeys(actions: Record<string, () => void>): void {
   }, []);
 }
 
-/** Whether the key means something to what has the focus. */
+/** Whether the focused element handles this key itself. */
 function isTaken(event: KeyboardEvent): boolean {
   // The editor is in a shadow root, which hides it from `event.target`.
   const [target] = event.composedPath();

@@ -1,5 +1,5 @@
-// The address bar says what is shown, so every view can be linked to and gone back to. How it is
-// shown (what is unfolded, turned or scrolled) is kept with the step of the browser's history.
+// Routing. The URL says what is shown, so every view can be linked to and gone back to. How it is
+// shown (what is unfolded or scrolled) is saved with the entry in the browser's history, a `Step`.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { recallStep, rememberStep } from "./storage";
@@ -27,17 +27,17 @@ export type Route = { [name in Parameter]?: string | undefined };
 
 const CHANGED = "routechange";
 
-/** Browsers ignore or refuse a page that rewrites its address as fast as a held key repeats. */
+/** Limits rewrites of the URL. Browsers ignore or refuse them at the rate of a held key. */
 const BURST = { writes: 2, ms: 1000 };
 
 interface Step {
   id: string;
-  /** The address may be a moment behind this, so a reload starts from here. */
+  /** The URL may briefly lag behind this, so a reload starts from here. */
   route: Route;
   kept: Record<string, unknown>;
 }
 
-/** Stands for the id of the step that this tab was last at. */
+/** The storage key for the id of this tab's most recent step. */
 const LATEST = "latest";
 
 let step = enter(history.state ?? (isReload() ? recallStep(LATEST) : null));
@@ -51,13 +51,13 @@ function newStep(route: Route): Step {
   return { id: crypto.randomUUID(), route, kept: {} };
 }
 
-/** A browser forgets the step's id if the address catches up while it is reloading. */
+/** A browser forgets the step's id if the URL is rewritten during a reload. */
 function isReload(): boolean {
   const [load] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   return load?.type === "reload";
 }
 
-/** A step that this page has not yet been at has no id. */
+/** Restores the step with this id, or starts a new one if the page has not been there before. */
 function enter(id: unknown): Step {
   const present = recallStep<Step>(id) ?? newStep(inAddress());
   history.replaceState(present.id, "", href(present.route));
@@ -80,7 +80,7 @@ function catchUp(): void {
   if (href(step.route) !== href(inAddress())) history.replaceState(step.id, "", href(step.route));
 }
 
-/** Goes somewhere that the back button returns from. */
+/** Navigates, and adds an entry to the history. */
 export function visit(route: Route): void {
   catchUp();
   if (href(route) !== href(step.route)) {
@@ -90,7 +90,7 @@ export function visit(route: Route): void {
   show(route);
 }
 
-/** Changes a selection within the view, which is not worth a step of history. */
+/** Changes a selection within the view, without adding an entry to the history. */
 export function adjust(changes: Route): void {
   show({ ...step.route, ...changes });
   recentWrites += 1;
@@ -130,7 +130,10 @@ export function useRoute(): Route {
   return step.route;
 }
 
-/** Writes an item that was opened by default into the address, so that no newer one replaces it. */
+/**
+ * Writes the item that was opened by default into the URL, so that a newer item does not replace
+ * it.
+ */
 export function usePin(name: Parameter, open: string | undefined): void {
   useLayoutEffect(() => {
     if (open && !step.route[name]) adjust({ [name]: open });

@@ -1,4 +1,4 @@
-// What stays in this browser. Storage may be full or switched off, and the page works without it.
+// Wraps the browser's storage. It may be full or switched off, and the page works without it.
 
 export function recall(key: string): string | null {
   try {
@@ -8,7 +8,7 @@ export function recall(key: string): string | null {
   }
 }
 
-/** The keys that begin so, with their values. */
+/** The keys that start with `prefix`, with their values. */
 export function recallAll(prefix: string): [string, string][] {
   try {
     return Object.entries(localStorage).filter(([key]) => key.startsWith(prefix));
@@ -17,7 +17,7 @@ export function recallAll(prefix: string): [string, string][] {
   }
 }
 
-/** `null` forgets. Returns whether it worked. */
+/** Stores a value, or removes the key if it is `null`. Returns whether that worked. */
 export function remember(key: string, value: string | null): boolean {
   try {
     if (value === null) localStorage.removeItem(key);
@@ -28,7 +28,7 @@ export function remember(key: string, value: string | null): boolean {
   }
 }
 
-/** What belongs to a step of this tab's history. */
+/** The data that was saved for one entry of this tab's history. */
 export function recallStep<T>(id: unknown): T | null {
   try {
     return JSON.parse(sessionStorage.getItem(`step ${id}`) ?? "null");
@@ -42,10 +42,10 @@ export function rememberStep(id: string, step: unknown): void {
     try {
       sessionStorage.setItem(`step ${id}`, JSON.stringify(step));
     } catch {
-      // Nothing says which steps the browser has dropped, so all make room for the next.
+      // Storage is full. There is no way to tell which entries are obsolete, so all are cleared.
       sessionStorage.clear();
     }
   } catch {
-    // The address still says what is shown.
+    // Without storage, the URL still says what is shown.
   }
 }

@@ -1,4 +1,4 @@
-// Numbers and times, as people say them.
+// Formats numbers, times and names for display, and matches searches.
 
 export function figure(number: number): string {
   return number.toLocaleString("en");
@@ -32,7 +32,10 @@ export function duration(seconds: number): string {
   return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
-/** Nobody types the quotes in `teams."web-3"`, and a pasted address has them. */
+/**
+ * Normalizes text for searching. People omit the quotes in `teams."web-3"`, but a pasted address
+ * has them.
+ */
 function bare(text: string): string {
   return text.replaceAll('"', "").toLowerCase();
 }
@@ -61,7 +64,7 @@ export function sortedBy<T>(items: Iterable<T>, nameOf: (item: T) => string): T[
 
 const UNSEEN = /[\p{Cc}\p{Bidi_Control}\u00a0\u00ad\u2000-\u200b\u2060-\u2064\ufeff]/gu;
 
-/** Spells out the characters that could hide text or turn it around. */
+/** Escapes control and bidirectional characters, which could hide or reorder text. */
 export function visible(text: string): string {
   return text.replace(UNSEEN, (character) =>
     "\n\t".includes(character)

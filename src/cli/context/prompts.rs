@@ -14,7 +14,7 @@ impl Context {
         io::stdin().is_terminal()
     }
 
-    /// Asks a question to which only `yes` agrees.
+    /// Asks for confirmation. Only the answer `yes` confirms.
     pub fn confirm(&self, question: &str) -> Result<bool, Failure> {
         self.progress(Text::toned(Tone::Strong, format!("\n{question}")));
         Ok(self.ask("  Only \"yes\" approves: ")? == "yes")

@@ -122,7 +122,8 @@ pub fn eval(args: Eval, context: &Context) -> CommandResult {
     print(args.export, default_format, detail, context)
 }
 
-/// Prints nothing unless everything evaluates, so that no reader takes a part for the whole.
+/// Prints nothing unless everything evaluates, so that partial output is never mistaken for the
+/// whole.
 fn print(
     args: Export,
     default_format: Format,

@@ -15,7 +15,8 @@ use super::input_failure;
 use super::inputs::{DataDocument, Inputs, PackageArgument};
 use crate::cli::{Context, Failure, Level, PlainTagFlags};
 
-/// An evaluator frees nothing, so a long stream of documents gets a new one past this size.
+/// An evaluator frees nothing, so it is replaced once it holds this many vertices. That bounds the
+/// memory for a long stream of documents.
 const VERTICES_KEPT: usize = 100_000;
 
 #[derive(clap::Args)]

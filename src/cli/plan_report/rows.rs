@@ -111,7 +111,7 @@ impl RowBuilder {
 
     fn elements(&mut self, depth: usize, nodes: &[DiffNode]) {
         for run in nodes.chunk_by(|a, b| a.is_folded() == b.is_folded()) {
-            // One short value takes no more room than its count.
+            // A single short value is shown, since folding it into a count would save no space.
             let is_short = |node| {
                 inline(node)
                     .is_some_and(|[_, new]| new.is_none_or(|it| it.width() <= MAX_INLINE_WIDTH))

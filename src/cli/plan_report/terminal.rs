@@ -9,7 +9,7 @@ use crate::engine::plan_report::{
 };
 use crate::engine::run::PolicyEffect;
 
-/// Who made a saved plan, and what stands in the way of its apply.
+/// Says who made a saved plan, and what prevents it from being applied.
 pub fn heading(report: &PlanReport) -> Text {
     let origin = &report.origin;
     let mut text = Text::toned(

@@ -141,7 +141,7 @@ impl Progress {
         )
     }
 
-    /// For a command whose JSON is a stream of events.
+    /// Reports progress as JSON events under `--json`, and otherwise like `new`.
     pub fn or_events(context: &Context) -> Progress {
         match context.json() {
             true => Progress::in_form(context, ProgressMode::Events),

@@ -93,7 +93,7 @@ pub fn is_plan_id(name: &Path) -> bool {
     is_id && !name.exists()
 }
 
-/// Where a plan was found.
+/// Whether a saved plan came from a file or from the state.
 pub(super) enum SavedPlanSource {
     File(PlanFile),
     Stored(stored::ListedPlan),

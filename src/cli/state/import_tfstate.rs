@@ -173,7 +173,7 @@ pub(super) fn load(context: &Context, tags: &Tags) -> Result<Root, RootError> {
     Ok(root)
 }
 
-/// What `pravo init` does.
+/// Installs the root's modules and providers, as `pravo init` does.
 fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
     let setup = Setup {
         directory: context.directory(),

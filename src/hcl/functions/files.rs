@@ -136,7 +136,7 @@ fn matches(directory: &Path, segment: &str) -> CallResult<Vec<PathBuf>> {
     if !segment.contains(['*', '?', '[', '\\']) {
         return Ok(vec![directory.join(segment)]);
     }
-    // Within a name, a run of stars is as good as one.
+    // Within a name, several stars in a row match the same as one.
     let mut pattern = segment.to_owned();
     while pattern.contains("**") {
         pattern = pattern.replace("**", "*");

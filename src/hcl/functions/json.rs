@@ -85,7 +85,8 @@ fn decode(call: &mut Call) -> CallResult {
         );
     }
     let json = serde_json::from_str(call.text(0)).map_err(|error| match error.to_string() {
-        // The crate has no other way to tell its limit from bad syntax.
+        // serde_json reports its depth limit as a syntax error, so only the message tells them
+        // apart.
         cause if cause.starts_with("recursion limit") => {
             Error::Limit("the JSON is nested too deeply".into())
         }

@@ -86,7 +86,7 @@ fn power(base: f64, exponent: f64) -> f64 {
         0.5 if whole == 0.0 => base.sqrt(),
         _ => libm::exp(fraction * libm::log(base)),
     };
-    // The powers of two are kept apart, so that no step overflows.
+    // The binary exponent is tracked separately from the mantissa, so that no step overflows.
     let (mut square, twos) = libm::frexp(base);
     let (mut square_twos, mut result_twos) = (i64::from(twos), 0);
     let whole = whole as u32;

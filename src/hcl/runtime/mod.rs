@@ -31,7 +31,7 @@ use forms::{Arguments, FORMS, Form};
 
 pub const IMPORT_PATH: &str = "pravo.dev/hcl";
 
-/// The field that says of a node or a provider that it follows HCL's rules.
+/// The field that marks a node or a provider as following HCL's rules.
 const MARKER: &str = "$hcl";
 
 /// The extension that implements `pravo.dev/hcl`. Clones share one state.

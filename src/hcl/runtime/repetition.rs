@@ -113,7 +113,8 @@ pub fn items(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     ))
 }
 
-/// The object of a list of `[KEY, VALUE]`. If it is grouped, each key has the list of its values.
+/// Builds an object from a list of `[KEY, VALUE]`. If it is grouped, each key has the list of its
+/// values.
 pub fn object(arguments: &mut Arguments, is_grouped: bool) -> Result<Value, CallFailure> {
     let [pairs] = arguments.exactly()?;
     let (mut is_known, mut is_sensitive) = (pairs.is_known(), pairs.marks.sensitive);

@@ -17,7 +17,7 @@ pub struct ModuleSource(SourceKind);
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum SourceKind {
     Local(String),
-    /// With the module's directory in the package, which is empty for the top.
+    /// A package, and the module's directory in it. That is empty for the package's top level.
     Remote(Package, String),
 }
 
@@ -125,7 +125,7 @@ pub fn find_subdirectory(top: &Path, pattern: &str) -> Result<PathBuf, Cause> {
         };
         found.retain(|path| path.is_dir());
     }
-    // What a link leads to outside the package is not covered by its checksum.
+    // A link may point outside the package, to files that its checksum does not cover.
     let package = fs_err::canonicalize(top)?;
     found.retain(|path| path.canonicalize().is_ok_and(|it| it.starts_with(&package)));
     match <[_; 1]>::try_from(found) {

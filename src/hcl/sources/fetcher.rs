@@ -272,7 +272,7 @@ impl<'a> Fetcher<'a> {
     }
 }
 
-/// An upgrade writes a damaged lock file afresh.
+/// Reads the lock file. During an upgrade a damaged one is ignored, and later replaced.
 fn read_lock(root: &Path, upgrade: bool) -> Result<LockFile, InstallError> {
     match LockFile::read(root) {
         Err(_) if upgrade => Ok(LockFile::default()),

@@ -33,7 +33,8 @@ pub fn check_out(
         wanted,
     ]) {
         Ok(_) => run(&["rev-parse", "--verify", "FETCH_HEAD^{commit}"])?,
-        // No server serves a commit by a short hash, and some serve none without its history.
+        // No server lets a commit be fetched by a short hash, and some refuse to fetch one without
+        // its history.
         Err(_) => {
             run(&["fetch", "--quiet", "--tags", "origin"])?;
             if wanted == "HEAD" {
@@ -62,7 +63,7 @@ pub struct Checkout {
 }
 
 pub fn inspect(folder: &Path) -> Option<Checkout> {
-    // Otherwise git would answer for a repository further up.
+    // Without this check, git would use an enclosing repository.
     folder.join(".git").join("HEAD").exists().then_some(())?;
     let commit = git(folder, &["rev-parse", "--verify", "HEAD"]).ok()?;
     let status = [

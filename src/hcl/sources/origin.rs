@@ -143,7 +143,7 @@ impl Repository {
         for (name, value) in url.query_pairs() {
             match &*name {
                 "ref" => reference = Some(value.into_owned()).filter(|it| !it.is_empty()),
-                // No history is kept in any case.
+                // `depth` is ignored, since no history is kept anyway.
                 "depth" => {}
                 "sshkey" => return Err(AddressError::SshKey),
                 _ => return Err(AddressError::GitArgument),
@@ -197,7 +197,7 @@ fn archive(url: Url) -> Result<PackageAddress, AddressError> {
 /// http it is often a token.
 fn redacted(url: &Url) -> Url {
     let mut url = url.clone();
-    // Both fail only for an address that can have no user.
+    // Both calls fail only for a URL that cannot have a user name.
     let _ = url.set_password(None);
     if url.scheme() != "ssh" {
         let _ = url.set_username("");

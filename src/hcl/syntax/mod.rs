@@ -53,7 +53,7 @@ pub struct Expr {
 pub enum Kind {
     Null,
     Bool(bool),
-    /// As it is written.
+    /// The number's source text.
     Number(String),
     /// A string literal or a template. A template that is a single interpolation is parsed as that
     /// expression instead.
@@ -74,7 +74,7 @@ pub enum Kind {
 pub enum TraversalStep {
     Attribute(String),
     Index(Expr),
-    /// With the steps that each element takes.
+    /// A splat, with the steps that it applies to each element.
     Splat(Vec<TraversalStep>),
 }
 

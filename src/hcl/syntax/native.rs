@@ -164,7 +164,8 @@ impl<'a> Lowering<'a> {
         match expression {
             Expression::Null(_) => Kind::Null,
             Expression::Bool(flag) => Kind::Bool(*flag.value()),
-            // The parser's own value has only the digits of a double.
+            // The parser's own value has only the precision of an `f64`, so the source text is
+            // used.
             Expression::Number(number) => Kind::Number(match number.as_repr() {
                 Some(written) => written.split_whitespace().collect(),
                 None => number.value().to_string(),

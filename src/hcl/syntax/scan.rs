@@ -14,7 +14,7 @@ pub struct Scan {
 enum ScanState<'a> {
     Braces,
     Quotes,
-    /// With the word that ends it.
+    /// A heredoc, with its closing delimiter.
     Heredoc(&'a str),
 }
 

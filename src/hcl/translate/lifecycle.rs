@@ -80,7 +80,7 @@ impl Translator<'_> {
                     .chain(steps.iter().map(constant_step));
                 Some(AttrPath(steps.collect::<Option<_>>()?).to_string())
             });
-            // An old module writes a path in quotes.
+            // Modules in the legacy syntax write the path in quotes.
             match path.as_deref().or(entry.as_text()) {
                 Some(path) => cue::Expr::string(path).at(&entry.at),
                 None => {

@@ -296,7 +296,7 @@ impl<'a> Translator<'a> {
                 "provider" if self.scope.is_root => (Vec::new(), self.provider_block(block)),
                 _ => (self.block(block), Vec::new()),
             };
-            // The comments bring their blank lines with them.
+            // In a migration, blank lines are attached together with the comments.
             let own = if self.options.is_migration {
                 own
             } else {
@@ -312,7 +312,7 @@ impl<'a> Translator<'a> {
         if self.options.is_migration {
             Comments::attach(file, &mut decls);
         }
-        // A file that holds only settings keeps them.
+        // Settings stay where they are if the file holds nothing else.
         let has_others = file
             .body
             .blocks

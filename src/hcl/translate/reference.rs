@@ -211,7 +211,7 @@ impl<'a> Translator<'a> {
     /// Translates an entry of `depends_on` to a reference to the nodes themselves, not their
     /// values.
     pub(super) fn dependency(&mut self, entry: &Expr) -> Decl {
-        // An old module writes a reference in quotes.
+        // Modules in the legacy syntax write the reference in quotes.
         let unquoted = entry
             .as_text()
             .and_then(|it| parse_expression(it, &entry.at).ok());

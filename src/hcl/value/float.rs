@@ -81,7 +81,7 @@ impl Float {
         Float::rounded(self.mantissa, self.exponent, precision)
     }
 
-    /// The least precision that holds it.
+    /// The lowest precision that represents this float exactly.
     pub fn needed_precision(&self) -> u16 {
         (self.mantissa.bits() - self.mantissa.trailing_zeros().unwrap_or(0)) as u16
     }

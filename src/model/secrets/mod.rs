@@ -23,7 +23,7 @@ use pravo_cue::syntax::descend;
 use super::{AttrPath, AttrStep, Value};
 use index::{MIN_SUBSTRING_BYTES, SecretIndex};
 
-/// What stands in the place of a secret.
+/// The text that replaces a secret.
 pub const SENSITIVE: &str = "(sensitive)";
 
 /// A shorter secret, such as `1` or `tcp`, equals too many ordinary values to mark any of them.
@@ -189,7 +189,7 @@ impl Secrets {
         }
         let patterns = [declared.patterns(), seen.patterns()];
         decoding::search(text.as_bytes(), &|bytes, is_decoded| {
-            // Decoding makes noise, in which something short turns up by chance.
+            // Decoded text is often noise, in which a short secret could occur by chance.
             let shortest = if is_decoded {
                 MIN_COPY_LENGTH
             } else {

@@ -187,8 +187,8 @@ impl Document {
         self.changes.len()
     }
 
-    /// Whether the plan leaves every resource, data source and output as it is. No gate judges such
-    /// a plan, so no rule can stand in the way of its own removal.
+    /// Whether the plan leaves every resource, data source and output as it is. Such a plan is
+    /// never judged, so a rule cannot block its own removal.
     pub fn has_nothing_to_judge(&self) -> bool {
         !self.has_unlisted_changes && !self.changes.iter().any(Change::has_effect)
     }

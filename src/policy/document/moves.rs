@@ -144,7 +144,8 @@ fn previous_resource(entry: &Data, origins: &PreviousAddresses) -> Data {
     fields.collect()
 }
 
-/// Every string in `value` is an address. What is unknown stays so.
+/// Replaces each string in `value`, all of which are addresses, with its previous address. Unknowns
+/// are kept.
 fn previous_addresses(value: &Data, origins: &PreviousAddresses) -> Data {
     let previous = |inner| previous_addresses(inner, origins);
     match value {

@@ -21,7 +21,7 @@ pub struct ChangeHeadline<'a> {
     pub type_name: &'a str,
     pub mode: Mode,
     pub action: Action,
-    /// It is an import that leaves its object as it is, which is an update to a rule.
+    /// It is an import that leaves its object as it is. Rules see it as an update.
     pub only_imported: bool,
 }
 

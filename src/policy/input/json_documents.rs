@@ -1,4 +1,4 @@
-//! Reads JSON that is no plan into documents, each with its line and the lines of its `items`.
+//! Reads JSON other than plans into documents, each with its line and the lines of its `items`.
 
 use std::sync::{Arc, LazyLock};
 
@@ -53,7 +53,7 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagnostic> {
 /// Reads the items of one long `List` on all cores. `None` for any other text, or one with a fault.
 fn read_long_list(source: &Arc<Source>) -> Option<yaml::Document> {
     let text = source.text();
-    // Each run keeps to its share of the limit, so that together they do.
+    // Each run of items gets a share of the limit, so that the total stays within it.
     let share = |bytes: u32| (MAX_VALUES as u64 * u64::from(bytes) / text.len() as u64) as usize;
     let outline = Outline::new(text, &ITEM_OPENING, |element, run: &mut ItemRun| {
         let span = span_of(element.parse()?, source);

@@ -232,7 +232,8 @@ fn top_level_keys(
 fn change(entry: Entry, type_name: Arc<str>, source: &Arc<Source>) -> Result<Change, InputError> {
     let (action, flags) = document::judged_as(entry.action, entry.imported);
     let (has_before, has_after) = (action.has_before(), action.has_after());
-    // A constraint on a missing side is not applied, so a side must not go missing.
+    // A rule's constraints on a missing `before` or `after` are not applied, so the input must have
+    // each one that its action needs.
     let side = |key, wanted: bool, value: Option<&RawValue>| match value {
         None if wanted && entry.mode == Mode::Managed => {
             let why = format!("the {action} of {} has no {key}", entry.addr);

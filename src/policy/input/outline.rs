@@ -29,7 +29,8 @@ const MAX_PARTS: usize = 64;
 const PLACEHOLDER: &str = r#"{"":0}"#;
 const BLANKS: [char; 4] = [' ', '\t', '\n', '\r'];
 
-/// A document less its long lists. A `Run` holds what was kept of some consecutive elements.
+/// A document with its long lists cut out. A `Run` holds what was kept of some consecutive
+/// elements.
 pub struct Outline<'a, Run> {
     original: &'a str,
     text: Cow<'a, str>,
@@ -113,7 +114,8 @@ impl<'a, Run: Default + Send> Outline<'a, Run> {
     /// Parses a part of the outline as it stands. `T` must keep as a [`RawValue`], or ignore, every
     /// member in which a list of objects can occur.
     pub fn skim<'o, T: Deserialize<'o>>(&'o self, part: &'o str) -> Result<T, JsonError> {
-        // Only the original can tell where a fault is.
+        // An error is reported from the original text, since positions in the outline would be
+        // wrong.
         serde_json::from_str(part).or_else(|error| {
             parse::<T>(self.original, self.original_of(part))?;
             Err(JsonError::new(

@@ -64,12 +64,14 @@ fn blame_template(source: &Source, mut error: Diagnostic) -> Diagnostic {
     error
 }
 
-/// `None` if the text is no plan. Plans are large, so they are never read into values whole.
+/// Returns `None` if the text is not a plan. Plans are large, so they are never read into values
+/// whole.
 fn read_plan(
     source: &Arc<Source>,
     reading: &ReadOptions,
 ) -> Result<Option<(InputKind, Document)>, InputError> {
-    // Both tools write the key that tells the form first, which spares a pass over the text.
+    // pravo and OpenTofu both write the key that identifies their format first, which saves a pass
+    // over the text.
     let first_key = source.text().split('"').nth(1);
     let source = &match first_key {
         Some("format") => without_refusal(source),

@@ -106,7 +106,7 @@ impl<'a> InputSearch<'a> {
     }
 }
 
-/// Matches what the patterns name, less the `prefix` of each, and all that is inside it.
+/// Matches each pattern without its `prefix`, and everything below what it names.
 fn glob_set<'a>(
     patterns: impl Iterator<Item = &'a String>,
     prefix: &str,

@@ -30,12 +30,12 @@ pub struct Verdict {
     pub approvals: Option<Approvals>,
     /// Each guard of the rule, and whether it was true in a change that the evaluator judged.
     pub(in crate::policy) guards: Vec<(Position, bool)>,
-    /// False if the rule has guards, and they let nothing through.
+    /// False if the rule has guards, and no entry got past them.
     pub has_matched: bool,
     pub effort: WorkCounts,
 }
 
-/// A violated or undecided part of a rule, and what the policy's terms make of it.
+/// A violated or undecided part of a rule, with the effect that the policy's terms give it.
 pub struct Finding {
     pub diagnostic: Diagnostic,
     /// The address of the change or resource that the finding is about.
@@ -340,7 +340,7 @@ fn name_the_unknown(
 }
 
 impl Approvals {
-    /// What a rule put in `approvals`, unless that is malformed.
+    /// Parses what a rule put in `approvals`. `None` if it is malformed.
     pub(super) fn read(asked: &Data) -> Option<Approvals> {
         serde_json::from_str(&encoding::json::write(asked, false)).ok()
     }

@@ -12,7 +12,7 @@ use crate::model::text::one_line;
 pub struct Verdicts(pub Vec<Verdict>);
 
 impl Verdicts {
-    /// Why the plan may not be applied, if it may not.
+    /// The text of the refusal, or `None` if the plan may be applied.
     pub fn refusal(&self) -> Option<String> {
         let refusals: Vec<_> = self.violations(FindingEffect::Refuses).collect();
         (!refusals.is_empty()).then(|| refusals.join("\n\n"))
@@ -75,7 +75,7 @@ impl Verdicts {
             let findings = verdict.findings_with(effect.clone());
             let findings: String = findings.map(|finding| format!("\n{finding}")).collect();
             let (label, digest) = (verdict.policy.label(), &verdict.policy.rule.digest[..12]);
-            // An `error()` gives its author's reason already.
+            // The message of an `error()` already explains itself.
             let is_unexplained = |it: &Finding| it.diagnostic.class != Class::Raised;
             let why = (verdict.policy.description.as_deref())
                 .filter(|_| verdict.findings_with(effect.clone()).any(is_unexplained))
@@ -89,7 +89,7 @@ impl Verdicts {
 }
 
 impl Finding {
-    /// What a report says, on one line.
+    /// The finding's message in a report, on one line.
     pub fn message(&self) -> String {
         let mut message =
             (self.diagnostic.statement.as_deref()).map_or_else(|| self.raw_message(), one_line);
@@ -106,7 +106,7 @@ impl Finding {
         (!inside.is_empty()).then(|| Path(inside.to_vec()).to_string())
     }
 
-    /// What it is about and what is wrong, on one line.
+    /// The finding's subject and message, on one line.
     pub fn statement(&self) -> String {
         let path = self.inner_path();
         let is_stated = self.diagnostic.statement.is_some();

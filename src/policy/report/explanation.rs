@@ -23,7 +23,7 @@ pub struct Explanation {
     guards: Vec<GuardTrace>,
 }
 
-/// The gravest verdict among the findings about a change. With none, the policy holds.
+/// The most severe verdict among the findings about a change. With none, the policy holds.
 #[derive(Clone, Copy, Serialize)]
 #[serde(into = "&'static str")]
 struct ChangeVerdict(Option<EntryVerdict>);

@@ -34,7 +34,7 @@ const UNMATCHED: &str = "Nothing matched the guards of this policy.";
 pub struct Report {
     pub findings: Vec<ReportEntry>,
     pub summary: Summary,
-    /// The policies whose guards let nothing through.
+    /// The policies whose guards matched no entry.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unmatched: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -131,7 +131,7 @@ impl ReportEntry {
         self.consequence() == Consequence::Deny
     }
 
-    /// What it is about and what is wrong, on one line.
+    /// The finding's subject and message, on one line.
     pub fn statement(&self) -> String {
         let (addr, path) = (self.addr.as_deref(), self.path.as_deref());
         statement(addr, path, &self.message, self.is_stated)

@@ -9,7 +9,7 @@ const MAX_SHOWN: usize = 200;
 
 impl Report {
     pub fn to_text(&self) -> String {
-        // Findings that refuse must not be the ones that are left out.
+        // If the list is cut short, the findings that refuse are shown in preference to the others.
         let refusing = self.findings.iter().filter(|entry| entry.refuses()).count();
         let mut room = [MAX_SHOWN.saturating_sub(refusing), MAX_SHOWN];
         let (mut text, mut input) = (String::new(), None);

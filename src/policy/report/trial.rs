@@ -1,4 +1,4 @@
-//! Tries a policy on plans or fixtures, before it is in force.
+//! Tests a policy on plans or fixtures, for `pravo policy test`.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use crate::policy::judge::{
 };
 use crate::policy::rule::{Catalog, Level, Policy};
 
-/// The results of trying one policy on several inputs.
+/// The results of testing one policy on several inputs.
 #[derive(Serialize)]
 pub struct PolicyTest {
     pub name: String,

@@ -76,7 +76,7 @@ pub(super) fn declare_file(
         end: file.source.text().len() as u32,
     };
     let rule = Expr::new(ExprKind::Struct(text::layout::block(body)), whole);
-    // In quotes, so that the rule cannot refer to it.
+    // The label is quoted, so that the rule cannot refer to it.
     let label = LabelKind::String(Text::new("rule"));
     file.ast.decls = header;
     file.ast.decls.push(Decl::field(label, whole, rule));

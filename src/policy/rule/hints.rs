@@ -17,7 +17,7 @@ use super::shape::{PLAN, Shape};
 use super::text::{default_name, layout, scope};
 use super::{PACK_PATH, PRAVO_PATH};
 
-/// Each search walks a file, and nobody reads the hints of a thousand errors.
+/// Hints are limited, since each one takes a walk over its file.
 const MAX_HINTS: usize = 50;
 
 /// The precedence of `==`, `<=`, `=~` and their like.
@@ -158,7 +158,7 @@ impl UnboundReference {
         })
     }
 
-    /// Below `after` and its like, any name may be an attribute.
+    /// Below `before`, `after` and `values`, any name may be an attribute.
     fn attribute_hint(&self) -> Option<String> {
         let name = &self.name;
         let is_open = |level: &&EnclosingStruct| matches!(level.shape, Some(Shape::Any));
@@ -172,7 +172,7 @@ impl UnboundReference {
         })
     }
 
-    /// `after: size: <=…` for `after.size <=9`.
+    /// Suggests the field `after: size: <=…` for the expression `after.size <=9`.
     fn as_field(&self) -> Option<String> {
         let labels = Vec::from_iter([&self.name].into_iter().chain(&self.members).cloned());
         Some(format!("{}: {}…", labels.join(": "), self.next_token?))

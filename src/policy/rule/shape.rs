@@ -170,7 +170,7 @@ impl Shape {
         (fields.filter_map(|(key, it)| Some((key.clone(), value(key, it)?)))).collect()
     }
 
-    /// A change of which nothing is known but its keys and their types.
+    /// A change that has every key, each with an unknown value of the right type.
     pub(super) fn any_change(&self) -> Data {
         let change = self.at(&[PathStep::Key("changes".into()), PathStep::Any(0)]);
         (change.unwrap_or(&Shape::Any)).fields(|_, it| Some(Data::Unknown(it.shape.kind())))

@@ -60,6 +60,7 @@ impl Policy {
         self.cited(failures.into_iter().filter(|failure| counts(failure.class)))
     }
 
+    /// Maps the errors' positions to the author's files, and drops duplicates.
     fn cited(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
         distinct(faults.map(|mut fault| {
             self.map_to_source(&mut fault);

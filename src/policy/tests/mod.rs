@@ -124,7 +124,7 @@ fn findings(verdicts: &Verdicts) -> BTreeSet<String> {
 #[derive(Debug, Default)]
 struct Comparison {
     trials: usize,
-    /// Changes that the evaluator was spared.
+    /// The changes that flat checks confirmed without the evaluator.
     confirmed: usize,
     findings: usize,
     disagreements: Vec<String>,

@@ -214,7 +214,7 @@ impl Webhook {
                     ));
                 }
                 Err(error) => {
-                    // Most likely there are no descriptors left, until a connection ends.
+                    // Most likely the process is out of file descriptors until a connection ends.
                     (self.shared.log)(&format!("cannot accept a connection: {error}"));
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }

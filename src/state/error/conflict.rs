@@ -20,7 +20,7 @@ pub enum Conflict {
     LockLost(TxnId),
 }
 
-/// What keeps a state from being idle.
+/// The other run or operation that keeps a state from being idle.
 #[derive(Debug)]
 pub enum Occupant {
     Holder(HolderInfo),

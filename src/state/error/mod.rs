@@ -1,6 +1,6 @@
 //! The errors of the state, and the classes by which callers react to them.
 //!
-//! A variant carries facts, and only its `Display` words them. Each class that has many causes has
+//! A variant holds only data, and `Display` builds its message. Each class that has many causes has
 //! an enum of its own.
 
 mod conflict;

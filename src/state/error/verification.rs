@@ -9,7 +9,7 @@ use crate::state::format::{HEAD, ObjectFault};
 use crate::state::keys::Document;
 use crate::state::{Digest, ReadersFile, TxnId};
 
-/// What the store holds is not what someone who may write has signed.
+/// The store's content lacks a valid signature from someone who may write.
 #[derive(Debug, thiserror::Error)]
 pub enum TrustFault {
     #[error("{0} is unreadable")]
@@ -95,7 +95,7 @@ pub enum TrustFault {
     ForeignApproval(Document),
 }
 
-/// What the store holds may be well signed, but does not continue what this machine has seen.
+/// The store's content may be validly signed, but does not descend from what this machine has seen.
 #[derive(Debug, thiserror::Error)]
 pub enum Rollback {
     #[error("{} is missing, and this machine knew a state at {place}", HEAD)]

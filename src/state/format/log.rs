@@ -159,7 +159,7 @@ pub struct Lease {
     /// Identifies the host, its boot and the pid namespace. `pid` means nothing outside them.
     pub pid_space: String,
     pub renewed: Timestamp,
-    /// The object that holds the `LockSet`.
+    /// The digest of the object that holds the `LockSet`.
     pub claim: Digest,
 }
 

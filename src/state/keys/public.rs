@@ -129,7 +129,7 @@ impl fmt::Display for Role {
 }
 
 impl Member {
-    /// From a line's first four fields. Where no role is given, everyone is an admin.
+    /// Parses a member from a line's first four fields. The role defaults to admin.
     pub(super) fn from_fields(fields: &[&str]) -> Result<Member, KeyFileFault> {
         let [name, algorithm, signing, reader] = fields else {
             return Err(KeyFileFault::BadMemberLine);

@@ -1,4 +1,4 @@
-//! Pins a role chain in the readers file, so that a new machine believes it.
+//! Pins a role chain in the readers file, so that a new machine trusts it.
 
 use crate::state::keys::RoleChain;
 use crate::state::{Digest, Error, ReadersFile};

@@ -25,7 +25,7 @@ pub enum StoreError {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StoreOperation {
-    /// Making the store's own name for a key.
+    /// Converting a key to a path in the store.
     Name,
     Read,
     Write,
@@ -44,14 +44,14 @@ pub enum StoreDefect {
     NoEtag,
     #[error("{0}")]
     BadPrefix(object_store::path::Error),
-    /// The text of an `AwsError`, which the S3 client only lends out.
+    /// The text of an `AwsError`, which the S3 client exposes only by reference.
     #[error("{0}")]
     Login(String),
     #[error("{0}, so two applies could overwrite each other")]
     Probe(ProbeFailure),
 }
 
-/// A promise of conditional writes that a store has broken.
+/// The guarantee of conditional writes that a store failed to keep.
 #[derive(Debug, thiserror::Error)]
 pub enum ProbeFailure {
     #[error("it drops a write whose condition holds")]

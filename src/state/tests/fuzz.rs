@@ -217,7 +217,7 @@ fn damaged(dice: &mut FuzzRng, files: &Files) -> Vec<u8> {
         start = values.byte_offset() + 1;
     }
     let mut content = bytes.clone();
-    // One in ten stays whole, which shows that it is the damage that is refused.
+    // One input in ten is left intact, to show that a refusal is caused by the damage.
     let choice = dice.gen_range(0..10);
     if choice < 3 || parts.is_empty() {
         content = mutate::bytes(dice, bytes);
@@ -245,7 +245,7 @@ fn with_damage<T>(site: &Site, files: &Files, input: &[u8], act: impl Fn() -> T)
     Some(act())
 }
 
-/// Stores an object under its new hash and mends all that names it, as a forger would.
+/// Stores an object under its new hash and updates every reference to it, as a forger would.
 fn replace(files: &mut Files, key: &str, content: Vec<u8>) {
     let id = Digest::of(&content);
     let Some((_, old)) = key.split_once('/').filter(|_| object_key(id) != key) else {

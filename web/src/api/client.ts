@@ -1,4 +1,4 @@
-// Asks the server. The cookie that the token was traded for goes along by itself.
+// Requests to the server. The browser authenticates them with the cookie that it got at sign-in.
 
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -22,15 +22,19 @@ export function messageOf(failure: unknown): string {
   return failure instanceof Error ? failure.message : String(failure);
 }
 
-/** Changes whenever the state or the root may have, so that everything shown is asked for again. */
+/**
+ * A counter that rises whenever the state or the root may have changed, so that every view
+ * refetches.
+ */
 export const Epoch = createContext(0);
 
+/** The result of a request. Both fields are absent while it is loading. */
 export interface Asked<T> {
   data?: T;
   error?: string;
 }
 
-/** The last answer stays while the same question is asked again. */
+/** Fetches `path`. The last response stays in place while the same query is refetched. */
 export function useAnswer<Path extends keyof Answers>(
   path: Path,
   query: Query = {},
@@ -53,7 +57,10 @@ export function useAnswer<Path extends keyof Answers>(
   return asked.question === question ? asked : {};
 }
 
-/** One page of many. It stays until the next has come, and with it the focus on its buttons. */
+/**
+ * Like `useAnswer`, but keeps the previous page until the next arrives, so its buttons keep the
+ * focus.
+ */
 export function usePage<Path extends keyof Answers>(
   path: Path,
   query: Query,

@@ -1,4 +1,4 @@
-// What src/serve/viewer/api answers.
+// The JSON that the handlers in src/serve/viewer/api return.
 
 export interface Overview {
   root: string;
@@ -16,9 +16,9 @@ export type Leaf =
 export interface Line {
   sign: "+" | "-" | " ";
   text: string;
-  /** What cannot be seen of it, such as its ending. */
+  /** Describes what is invisible in the line, such as its line ending. */
   remark?: string;
-  /** It is the same on both sides, and far from any change. */
+  /** The line is unchanged and far from any change, so it is hidden at first. */
   folded?: boolean;
 }
 
@@ -60,7 +60,7 @@ export interface Source {
 
 export interface Declared {
   description: string | null;
-  /** Each field that has a part in it. */
+  /** The source text of each field that declares a part of the policy. */
   sources: Source[];
   text: string;
   digest: string;
@@ -77,6 +77,7 @@ export interface Policy {
   versions: Version[];
 }
 
+/** The list of policies. */
 export interface Register {
   policies: Policy[];
   applies_judged: number;
@@ -117,6 +118,7 @@ export interface ListedPlan {
   error?: string;
 }
 
+/** The status of a finding or of a verdict: `VerdictStatus` on the server. */
 export type Standing = "holds" | "waived" | "undecided" | "violated" | "abandoned";
 
 /** The offsets count bytes of UTF-8. */
@@ -149,6 +151,7 @@ export interface Verdict {
   findings: Finding[];
 }
 
+/** What a policy's verdict means for applying a plan. */
 export type Ruling =
   "satisfied" | "waived" | "rechecked" | "dry_run" | "warned" | "awaits_approvals" | "refused";
 
@@ -208,6 +211,7 @@ export interface Change extends Entry {
   rows: Row[];
 }
 
+/** The summary of a transaction. */
 export interface Heading {
   id: string;
   kind: string;
@@ -226,12 +230,12 @@ export interface Heading {
   git_revision: string | null;
   plan: string | null;
   policy_changes: { name: string; action: "added" | "changed" | "removed"; version: number }[];
-  /** How many it wrote. */
+  /** The number of records that the transaction wrote. */
   records: number;
 }
 
 export interface Log {
-  /** Each with a few of the addresses that it wrote. */
+  /** The matching transactions, each with a few of the addresses that it wrote. */
   found: (Heading & { addresses: string[] })[];
   total: number;
   verified: number;
@@ -245,7 +249,7 @@ export interface Transaction {
   error: string | null;
   plan_digest: string | null;
   approvers: string[];
-  /** Each as `NAME@SEQ:DIGEST`. */
+  /** The policy versions that judged it, each as `NAME@SEQ:DIGEST`. */
   policies: string[];
   notes: string[];
   changes: {
@@ -258,7 +262,7 @@ export interface Transaction {
   }[];
 }
 
-/** A change as the picture needs it. `listed` is its address as the plan spells it. */
+/** A change as the Picture view needs it. `listed` is its address as the plan spells it. */
 export interface Planned {
   addr: string;
   listed: string;
@@ -270,6 +274,7 @@ export interface Planned {
   dependencies: string[];
 }
 
+/** An error in a draft rule. */
 export interface Fault {
   message: string;
   hint: string | null;
@@ -281,6 +286,7 @@ export interface Outcome {
   not_judged?: string;
 }
 
+/** The result of judging a draft: its errors, or else an outcome for each target. */
 export interface Trial {
   digest: string;
   faults: Fault[];
@@ -302,7 +308,7 @@ export interface Names {
   types: string[];
   types_in_use: string[];
   library: Record<string, string[]>;
-  /** By import path. Their definitions are the fields. */
+  /** The built-in packages by import path, each with its definitions as fields. */
   packages: Record<string, Shape>;
 }
 
@@ -314,7 +320,7 @@ export interface PolicyFile {
   root_error: string | null;
 }
 
-/** By path under `/api/`. */
+/** The response type of each path under `/api/`. */
 export interface Answers {
   overview: Overview;
   policies: Register;

@@ -1,5 +1,6 @@
-// Keeps the page current: an apply, its death, a plan or an approval shows within seconds, and an
-// edit to the root as soon as the user comes back from their editor.
+// Keeps the page current. It polls the server, so a change to the state, a plan or an approval
+// shows within seconds. It also refetches when the window regains the focus, to pick up edits to
+// the root.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Asked, ask, messageOf } from "./client";

@@ -1,4 +1,4 @@
-// Taking a completion: what it brings along, and when Enter means it.
+// Accepts completions: applies the extra edits that they need, and decides when Enter accepts one.
 
 import {
   acceptCompletion,
@@ -14,7 +14,7 @@ import { type EditorView, keymap } from "@codemirror/view";
 
 export type Edit = (state: EditorState) => ChangeSpec;
 
-/** The edit is made with the completion, so that one undo takes both back. */
+/** Adds `edit` to a completion. Both are applied in one transaction, so one undo reverts them. */
 export function bringing(option: Completion, edit: Edit | undefined): Completion {
   if (!edit) return option;
   const apply = (view: EditorView, completion: Completion, from: number, to: number) => {
@@ -31,8 +31,8 @@ export function bringing(option: Completion, edit: Edit | undefined): Completion
 }
 
 /**
- * People press Enter at the end of a line without looking at the list. So it takes only what they
- * have moved to, or what goes on from a word that is not yet one.
+ * People press Enter at the end of a line without looking at the list. So it accepts only a
+ * completion that they have selected, or one that extends an unfinished word.
  */
 function enter(view: EditorView): boolean {
   const { state } = view;

@@ -60,7 +60,7 @@ class Guide {
     this.imports = headerOf(this.text).imports;
   }
 
-  /** What could stand between the quotes. */
+  /** The completions inside a string literal. */
   async strings(): Promise<Completion[]> {
     const { stem } = this;
     const offer = (labels: string[], boost = 0) => labels.map((label) => ({ label, boost }));
@@ -83,7 +83,7 @@ class Guide {
     const startsField = this.context.rest.every(({ text }) => text === "...");
     const fields = startsField ? await this.labels() : [];
     const inScope = fields.length > 0 ? [...fields, ...this.declared()] : await this.visible();
-    // Last, so that `str` goes on to `string` before `strings`.
+    // Packages rank last, so that `str` completes to `string` before `strings`.
     const packages = this.packages().map(([label, path]) =>
       bringing({ label, detail: "package", boost: -20 }, this.importOf(label, path)),
     );
@@ -98,7 +98,9 @@ class Guide {
     return Object.keys({ ...this.known.library, ...this.known.packages }).filter(Boolean);
   }
 
-  /** Names and paths: the imported ones, then those that could be. */
+  /**
+   * The name and path of each package: the imported ones first, then those that could be imported.
+   */
   private packages(): [string, string][] {
     const imported = new Set(this.imports.values());
     const others = this.importPaths().filter((path) => !imported.has(path));
@@ -113,7 +115,10 @@ class Guide {
     return this.imports.has(name) ? undefined : (state) => addImport(state, path);
   }
 
-  /** What can be a label here. A plain key of a change comes as its whole declaration. */
+  /**
+   * The labels that are valid here. A string or bool key of a change completes to its whole
+   * declaration.
+   */
   private async labels(): Promise<Completion[]> {
     const [path, { labels, scopes }] = [this.here(), this.context];
     const [from, definition = ""] = scopes.at(-1)?.extends ?? [];
@@ -161,7 +166,10 @@ class Guide {
     return [...found, ...this.declared()];
   }
 
-  /** A guard's body stands for the same value as the struct around it, which gets the declaration. */
+  /**
+   * Returns a function that gives the edit which declares a field, if one is needed. A guard's body
+   * has the same path as the struct around it, so that struct gets the declaration.
+   */
   private declarer({ path }: Scope): (field: Field) => Edit | undefined {
     const same = this.scopes.filter((scope) => scope.path.join() === path.join());
     const start = same.find((scope) => scope.start !== undefined)?.start;
@@ -173,8 +181,8 @@ class Guide {
   }
 
   /**
-   * The place in the document that a reference means, looked up as CUE would: inside out. The edit
-   * declares its first name, if nothing does yet.
+   * Resolves a reference to a path in the document, from the innermost scope outwards, as CUE does.
+   * The edit declares the reference's first name, if nothing does yet.
    */
   private async resolve(
     reference: Path,
@@ -219,7 +227,7 @@ function optionOf([label, { type, doc }]: Field): Completion {
   return { label, detail: type, ...(doc && { info: plain(doc) }) };
 }
 
-/** Providers describe their attributes in Markdown. */
+/** Strips links and backticks, since providers describe their attributes in Markdown. */
 function plain(description: string): string {
   return description.replace(/\[([^\]]*)\]\([^)]*\)|`/g, "$1").replace(/\s+/g, " ");
 }

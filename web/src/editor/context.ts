@@ -23,9 +23,9 @@ export interface Scope {
 export interface Context {
   /** Outermost first. */
   scopes: Scope[];
-  /** Those of the unfinished declaration: `a` and `b` in `a: b: `. */
+  /** The labels of the unfinished declaration: `a` and `b` in `a: b: `. */
   labels: string[];
-  /** What follows them. */
+  /** The tokens after those labels. */
   rest: Token[];
 }
 
@@ -35,7 +35,7 @@ export function contextAfter(text: string): Context {
   const top: Scope = { path: [], start: 0, bound: new Map(), types: [] };
   let context: Context = { scopes: [top], labels: [], rest: [] };
   const outer: Context[] = [];
-  /** Those since the last opening bracket. */
+  /** The string tokens since the last opening bracket. */
   const strings: Token[] = [];
   for (const token of tokensOf(text)) {
     const { scopes, labels, rest } = context;
@@ -85,7 +85,10 @@ function spelt(tokens: Token[]): string {
   return tokens.map(({ text }) => text).join(" ");
 }
 
-/** In `type == "Pod"`, `after.kind == "Pod"` or `list.Contains(["Pod"], type)`. */
+/**
+ * The types that a guard names, as in `type == "Pod"`, `after.kind == "Pod"` or
+ * `list.Contains(["Pod"], type)`.
+ */
 function typesIn(tokens: Token[]): string[] {
   const guards = spelt(tokens).matchAll(
     /\b(?:type|kind) == "[^"]+"|\[ [^\]]* \] , (?:\S+ \. )?type\b/g,

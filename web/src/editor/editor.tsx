@@ -32,15 +32,18 @@ import { cue, tokenColours } from "./language";
 import { diagnosticsOf, type Mark, markedLines, rangeOf } from "./marks";
 import { theme } from "./theme";
 
-/** Marks a change that comes from `text`, and so is no edit of the user's. */
+/** Marks a change that comes from the `text` prop, and not from the user. */
 const given = Annotation.define<boolean>();
 
 interface Props {
   text: string;
   onEdit: (text: string) => void;
-  /** With the text that they were found in. They are shown only on that text. */
+  /**
+   * The marks, and the text that they were computed for. They are shown only while that is the
+   * text.
+   */
   marked: { text: string; marks: Mark[] } | undefined;
-  /** Each new object is selected and scrolled to. */
+  /** The range to select and scroll to. Pass a new object to reveal the same range again. */
   revealed: Place | undefined;
   complete: CompletionSource | undefined;
 }

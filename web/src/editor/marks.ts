@@ -1,4 +1,4 @@
-// Marks in the rule: its errors, and the lines that decided.
+// Marks in the rule: its errors, and the lines that caused findings.
 
 import { type Diagnostic, setDiagnosticsEffect } from "@codemirror/lint";
 import { type EditorState, StateField } from "@codemirror/state";
@@ -11,7 +11,10 @@ export interface Mark {
   message: string;
 }
 
-/** The server counts bytes, and the editor UTF-16 units. A range ends with its first line. */
+/**
+ * Converts the server's byte offsets to the editor's UTF-16 units, and clips the range to its first
+ * line.
+ */
 export function rangeOf(place: Place | null, state: EditorState): { from: number; to: number } {
   const bytes = new TextEncoder().encode(state.doc.toString());
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });

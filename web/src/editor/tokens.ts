@@ -81,7 +81,7 @@ export interface Token {
   end: number;
 }
 
-/** Without spaces and comments. */
+/** The tokens of `text`, without spaces and comments. */
 export function tokensOf(text: string): Token[] {
   const [tokens, open]: [Token[], Nesting] = [[], []];
   let start = 0;

@@ -28,10 +28,10 @@ const GRAVITY: Record<string, number> = {
 };
 const NO_SUBJECTS: Subject[] = [];
 
-/** The findings of each change that has any, by its place in the plan. */
+/** The findings of each change that has any, by its index in the plan. */
 type Sorted = Map<number, Attributed[]>;
 
-/** Gives each finding to its change. Those about the plan as a whole are left over. */
+/** Groups findings by change. Those about the plan as a whole are returned separately. */
 function sortOut(findings: Attributed[], places: Map<string, number>): [Sorted, Attributed[]] {
   const [sorted, general]: [Sorted, Attributed[]] = [new Map(), []];
   for (const finding of findings) {
@@ -47,7 +47,7 @@ function sortOut(findings: Attributed[], places: Map<string, number>): [Sorted, 
   return [sorted, general];
 }
 
-/** The places of the changes. One that does nothing comes last. */
+/** The indices of the changes, the most severe first. One that does nothing comes last. */
 function gravestFirst(subjects: Subject[], notable?: Map<string, Entry>): number[] {
   const gravity = (place: number) => {
     const [addr = "", , action = ""] = subjects[place] ?? [];
@@ -57,7 +57,7 @@ function gravestFirst(subjects: Subject[], notable?: Map<string, Entry>): number
   return byAddress.sort((one, other) => gravity(one) - gravity(other));
 }
 
-/** The places of the changes that have each standing, from worst to best. */
+/** The indices of the changes, grouped by standing from worst to best. */
 function rank(order: number[], sorted: Sorted): Map<Standing, number[]> {
   const ranks = new Map(STANDINGS.map((standing): [Standing, number[]] => [standing, []]));
   for (const index of order) {
@@ -79,7 +79,7 @@ interface Props extends FindingsProps {
   isJudged: boolean;
   /** How many diffs are open to begin with. */
   open: number;
-  /** What the account of the plan says of some changes, by address. */
+  /** The plan's notable changes, by address. */
   notable?: Map<string, Entry>;
 }
 
@@ -149,7 +149,7 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
 }
 
 export function Action({ of }: { of: { action: string; protected?: boolean } }) {
-  // Rules know a destroy as `delete`, and every account of a plan says "destroy".
+  // Rules call this action `delete`, but plans show it as "destroy".
   const words = of.action === "delete" ? "destroy" : of.action;
   return (
     <>

@@ -45,7 +45,7 @@ export function Code({ text, firstLine = 1 }: { text: string; firstLine?: number
 
 const LINE_CLASSES = { "+": "line added", "-": "line removed", " ": "line" };
 
-/** Each side as a whole, since a string may run over several lines. */
+/** Highlights the old and the new text each as a whole, since a string may span several lines. */
 function highlightedSides(lines: Line[]): ComponentChildren[] {
   const without = (other: Line["sign"]) => {
     const side = lines.filter(({ sign }) => sign !== other);
@@ -56,7 +56,7 @@ function highlightedSides(lines: Line[]): ComponentChildren[] {
   return lines.map((line) => now.get(line) ?? old.get(line));
 }
 
-/** The places of the lines to draw. A negative number stands for that many folded lines. */
+/** The indices of the lines to draw. A negative number stands for that many folded lines. */
 function withGaps(lines: Line[], isUnfolded: boolean): number[] {
   const places: number[] = [];
   for (const [place, { folded }] of lines.entries()) {

@@ -1,4 +1,4 @@
-// Line drawings on a grid of 16.
+// Line icons on a 16 by 16 grid.
 
 const BOX = "M4.5 7h7a1 1 0 0 1 1 1v4.5a1 1 0 0 1-1 1h-7a1 1 0 0 1-1-1V8a1 1 0 0 1 1-1z";
 const RING = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2z";

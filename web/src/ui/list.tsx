@@ -1,4 +1,4 @@
-// The list at the side of a view. Only the rows in sight exist, so its length costs little.
+// The list at the side of a view. It is virtualized: only the visible rows are rendered.
 
 import type { ComponentChildren } from "preact";
 import { useId, useRef } from "preact/hooks";
@@ -9,7 +9,7 @@ import { useRows } from "./rows";
 interface Props<T> {
   label: string;
   items: T[];
-  /** The least. A row grows with its content. */
+  /** The minimum height. A row grows with its content. */
   rowHeight: number;
   keyOf: (item: T) => string;
   selected: string | undefined;
@@ -89,7 +89,7 @@ export function List<T>(props: Props<T>) {
 function enterPane(): void {
   const pane = document.querySelector<HTMLElement>(".pane");
   pane?.focus({ preventScroll: true });
-  // In a narrow window it stands below the list.
+  // In a narrow window the pane is below the list.
   pane?.scrollIntoView({ block: "nearest" });
 }
 
@@ -98,7 +98,7 @@ interface SearchProps {
   value: string;
   onInput: (value: string) => void;
   onEnter?: () => void;
-  /** Set for the second search of a view, which `/` does not lead to. */
+  /** Set for a view's second search field, which the `/` key does not focus. */
   isMinor?: boolean;
 }
 

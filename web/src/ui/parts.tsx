@@ -14,7 +14,9 @@ interface Parent {
   children?: ComponentChildren;
 }
 
-/** Leaves a click with a modifier to the browser, which may open a tab. */
+/**
+ * A click handler that navigates to `route`. It leaves a click with a modifier key to the browser.
+ */
 export function follow(route: Route): (event: MouseEvent) => void {
   return (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -71,7 +73,7 @@ export function Choice({ label, value, onChange, children }: ChoiceProps) {
   );
 }
 
-/** It leads to `record`, if one is given. One that does not fit wraps between its steps. */
+/** An address that wraps between its steps. It links to `record`, if one is given. */
 export function Address({ of, record }: { of: string; record?: string | null | undefined }) {
   const steps = visible(of).split(/(?=[.[/])/);
   const text = steps.map((step, index) => [index > 0 && <wbr key={index} />, step]);
@@ -113,7 +115,7 @@ export function Pending({ asked }: { asked: Asked<unknown> }) {
 
 type Pairs = [label: string, value: ComponentChildren][];
 
-/** Those without a value are left out. */
+/** A list of labels and values. Pairs without a value are left out. */
 export function Cells({ of, kind = "cells" }: { of: Pairs; kind?: "cells" | "counts" | "facts" }) {
   const given = of.filter(([, value]) => value || value === 0);
   return (
@@ -141,7 +143,7 @@ export function Head(props: Parent & { title: string; lead: string; counts?: Pai
   );
 }
 
-/** What stands beside a list. It takes the focus, so that keys can scroll it. */
+/** The detail pane beside a list. It can take the focus, so that keys can scroll it. */
 export function Pane({ kind = "detail", children }: Parent & { kind?: "detail" | "scroll" }) {
   const box = useRef<HTMLDivElement>(null);
   useKeptScroll("pane", box);
@@ -168,17 +170,17 @@ export function Section({ title, note, tools, children }: SectionProps) {
 }
 
 interface DisclosureProps extends Parent {
-  /** Tells it from the others in its section, so that it stays as the user left it. */
+  /** Unique within its section. Whether it is open is saved under this name. */
   name: string;
   summary: ComponentChildren;
-  /** Stands under the summary, open or not. */
+  /** Shown under the summary, whether it is open or not. */
   lead?: ComponentChildren;
   open?: boolean;
-  /** Told when the user opens or closes it. */
+  /** Called when the user opens or closes it. */
   onToggle?: (open: boolean) => void;
 }
 
-/** Its content is made only once it is open. */
+/** A `<details>` element whose content is rendered only while it is open. */
 export function Disclosure(props: DisclosureProps) {
   const { name, summary, lead, open = false, onToggle, children } = props;
   const [isOpen, setChosen] = useKept(name, open);
@@ -202,7 +204,10 @@ export function Disclosure(props: DisclosureProps) {
   );
 }
 
-/** The first few of many, and a button for more. A second in the same scope needs a name. */
+/**
+ * The first items of a list, and a "Show more" button. A second use in one scope needs its own
+ * `name`.
+ */
 export function useSome<T>(all: T[], step: number, name = "shown"): [T[], ComponentChildren] {
   const [limit, setLimit] = useKept(name, step);
   const more = all.length > limit && (
@@ -218,7 +223,7 @@ interface PagerProps {
   onTurn: (from: number) => void;
 }
 
-/** The server's `PAGE`. */
+/** The server's `PAGE_SIZE`. */
 export const PAGE = 50;
 
 export function Pager({ page: { from, to, total }, onTurn }: PagerProps) {

@@ -1,5 +1,5 @@
-// Which rows of a long list are in sight. A row grows so that no name in it is cut, so its height
-// is a guess until it has been drawn once.
+// Works out which rows of a virtualized list are visible. A row grows to fit its content, so its
+// height is an estimate until it has been drawn once.
 
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
@@ -7,7 +7,9 @@ import { useRender } from "../kept";
 
 const SPARE_ROWS = 8;
 
-/** Keeps the row at `current` in sight whenever it changes. */
+/**
+ * Returns the range of rows to render, and scrolls to the row at `current` whenever that changes.
+ */
 export function useRows(
   box: RefObject<HTMLElement | null>,
   keys: string[],

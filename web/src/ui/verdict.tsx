@@ -1,4 +1,4 @@
-// The words and colours of a judgement.
+// Shows verdicts and findings.
 
 import type { Consequence, Finding, Place, Standing, Verdict } from "../api/types";
 import { count, visible } from "../words";

@@ -1,4 +1,4 @@
-// The register of policies.
+// The list of policies.
 
 import { useAnswer } from "../api/client";
 import type { Overview, Policy } from "../api/types";

@@ -20,7 +20,7 @@ import {
 } from "../ui/parts";
 import { count, shortDigest } from "../words";
 
-/** Of all its versions. */
+/** How many transactions the policy has judged, over all its versions. */
 export function runsOf({ versions, latest }: Policy): number {
   const known = versions.length > 0 || !latest ? versions : [latest];
   return known.reduce((sum, { runs }) => sum + runs.length, 0);
@@ -125,7 +125,7 @@ const RULE_TITLES: Record<Policy["status"], string> = {
   removed: "Last in force",
 };
 
-/** As its author wrote it, or else as it was last signed. */
+/** Shows the rule as its author wrote it, or else as it was last signed. */
 function Rule({ policy: { name, status, declared, latest, versions } }: { policy: Policy }) {
   const signed = [latest, ...versions].find((version) => version?.text);
   const sources = declared?.sources ?? [];

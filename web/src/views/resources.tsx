@@ -134,7 +134,7 @@ function Summary({ all }: { all: Resource[] }) {
   );
 }
 
-/** It outlives the open resource, and so does its graph. */
+/** This stays mounted when another resource is opened, so the graph is built only once. */
 function Open({ addr, all }: { addr: string; all: Resource[] }) {
   const graph = useMemo(() => graphOf(all), [all]);
   return (
@@ -144,7 +144,7 @@ function Open({ addr, all }: { addr: string; all: Resource[] }) {
   );
 }
 
-/** Who changed the object. A refresh, a move or a new record of the same object is not that. */
+/** Who last changed the object. Refreshes, moves and rewrites of its record do not count. */
 function Writer({ addr }: { addr: string }) {
   const { data, error } = useAnswer("writer", { addr });
   if (!data) return <span class="note">{error ?? "…"}</span>;

@@ -116,7 +116,7 @@ fn title(report: &PlanReport) -> String {
     }
 }
 
-/// Gives the function that words how many items of a list did not fit.
+/// Returns a function that says how many items of a list did not fit.
 fn no_room(noun: &'static str) -> impl Fn(usize) -> String {
     move |count| {
         format!(

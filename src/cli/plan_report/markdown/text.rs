@@ -18,7 +18,7 @@ pub fn clipped(text: &str, longest: usize) -> String {
     }
 }
 
-/// A run of backticks that `text` cannot close.
+/// A run of backticks that is longer than any in `text`.
 pub fn fence(text: &str, shortest: usize) -> String {
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(shortest.max(longest + 1))
@@ -71,7 +71,7 @@ fn is_plain(word: &str) -> bool {
     let core = (word.trim_start_matches('(')).trim_end_matches([',', ';', ':', '.', ')', '?']);
     let is_letter = |it: char| it.is_alphabetic() || it == '\'';
     let is_word = |part: &str| !part.is_empty() && part.chars().all(is_letter);
-    // Seven digits may be read as a commit.
+    // GitHub may link seven hex digits as a commit hash.
     core.split('-').all(is_word)
         || (1..7).contains(&number.len()) && number.bytes().all(|it| it.is_ascii_digit())
 }

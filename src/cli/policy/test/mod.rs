@@ -100,8 +100,8 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     })
 }
 
-/// Makes a trial of each policy that `wanted` names, by name or by file. If `versions` is given,
-/// names mean the versions in force in that state, and otherwise the policies that the root
+/// Makes a `PolicyTest` for each policy that `wanted` names, by name or by file. If `versions` is
+/// given, names mean the versions in force in that state, and otherwise the policies that the root
 /// declares.
 fn load_trials(
     wanted: &[String],

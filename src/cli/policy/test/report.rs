@@ -8,7 +8,7 @@ use super::Arguments;
 use crate::cli::{CommandResult, Context, Exit, Failure, Text, Tone, counted};
 use crate::policy::{PolicyTest, TestResult, TestVerdict};
 
-/// Prints the results. The exit code is 5 if an attempt failed or `--coverage` found a gap.
+/// Prints the results. The exit code is 5 if a plan or a case failed, or `--coverage` found a gap.
 pub fn print_results(
     trials: &[PolicyTest],
     arguments: &Arguments,

@@ -72,7 +72,7 @@ struct RecoveryFlag {
     recovery: Option<ShareSplit>,
 }
 
-/// What every subcommand works with.
+/// The flags and the state opener that the subcommands of `protect` share.
 struct Protector<'a> {
     context: &'a Context,
     opener: Opener,

@@ -6,7 +6,7 @@ use super::Token;
 const WINDOW: usize = 1 << 15;
 const MIN_MATCH: usize = 4;
 const MAX_MATCH: usize = 258;
-/// A match of the shortest length is not worth its bits from further away.
+/// Beyond this distance, a match of the shortest length costs more bits than it saves.
 const MAX_SHORT_MATCH_DISTANCE: usize = 4096;
 /// A match that is this long is taken without looking for a better one after it.
 const GOOD_ENOUGH_TO_TAKE: usize = 16;

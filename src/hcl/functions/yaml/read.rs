@@ -198,7 +198,8 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> CallResult {
         (None, Some("int" | "float")) => Value::number(number::parse(&text.replace('_', ""))?),
         (None, Some(tag)) => return Err(Error::Invalid(format!("{text:?} is not a !!{tag}"))),
     };
-    // A block is read like a plain scalar, and is then made a string again.
+    // A block scalar is resolved like a plain one, and the result is then converted back to a
+    // string.
     match tag.is_none() && !matches!(style, ScalarStyle::Plain { .. }) {
         true => convert(&value, &Type::String),
         false => Ok(value),

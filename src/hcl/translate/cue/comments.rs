@@ -1,7 +1,7 @@
-//! Gives a file's comments and blank lines to the declarations that were made from it.
+//! Attaches an HCL file's comments and blank lines to the CUE declarations that were made from it.
 //!
-//! A comment goes with what it stands above or beside, wherever that has moved. One that stands
-//! anywhere else, as within a call, goes above the nearest declaration around it.
+//! A comment follows the code that it is above or beside, wherever that has moved. Any other, such
+//! as one within a call, goes above the nearest enclosing declaration.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

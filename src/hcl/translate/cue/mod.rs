@@ -109,7 +109,7 @@ pub fn label(name: &str) -> String {
     }
 }
 
-/// An identifier that looks like the name, and of which `is_taken` is false.
+/// An identifier derived from `name`, for which `is_taken` is false.
 pub fn identifier(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut identifier = name.replace(|c: char| !c.is_alphanumeric(), "_");
     if !identifier.starts_with(char::is_alphabetic) {

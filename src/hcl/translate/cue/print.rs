@@ -52,8 +52,8 @@ fn spans_lines(origin: Option<&Position>) -> bool {
     origin.is_some_and(|origin| source_of(origin).contains('\n'))
 }
 
-/// Whether a struct or a list is printed on several lines. One with no HCL of its own is if any
-/// member spans lines.
+/// Whether a struct or a list is printed on several lines. One that has no HCL source is multi-line
+/// if any member is.
 fn is_multiline(whole: &Expr, decls: &[Decl]) -> bool {
     let has_tall_value = |it: &Decl| matches!(&it.kind, DeclKind::Field(_, value, _) if spans_lines(value.origin.as_ref()));
     match &whole.origin {

@@ -97,7 +97,7 @@ pub fn read_review(
         ("dry_run", is_dry_run.into()),
     ]);
     let object_name = string_at(request, &["name"]).or(new.or(old).map(name_of));
-    // A request about a namespace gives that namespace as its own.
+    // In a request about a Namespace object, `namespace` is that object's own name.
     let namespace = string_at(request, &["namespace"]).or(Some(own.namespace));
     let namespace = namespace.filter(|_| kind != "Namespace");
     let identity = ObjectIdentity {
@@ -140,7 +140,7 @@ fn write_of(
         (Action::Call, ..) | (_, None, _) => return None,
         (_, Some(new), Some([kind, group, _])) => {
             (identity.kind, identity.group) = (kind, group);
-            // A Scale leaves out a zero.
+            // A Scale object omits `replicas` when it is zero.
             ObjectEdit::Scale(at(new, &["spec", "replicas"]).cloned().unwrap_or(0.into()))
         }
         (_, Some(new), None) => ObjectEdit::Put(new.clone()),

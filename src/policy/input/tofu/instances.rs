@@ -33,11 +33,11 @@ pub struct InstanceRun<'a> {
     has_managed: bool,
 }
 
-/// What matters of the objects of a state, or of those that are planned.
+/// The parts of the prior state, or of the planned values, that the document needs.
 #[derive(Default)]
 pub struct Values<'a> {
     pub outputs: BTreeMap<String, Output>,
-    /// Each as an entry that changes nothing.
+    /// Each data source, as an entry that changes nothing.
     pub data_sources: Vec<Entry<'a>>,
     pub has_managed: bool,
 }

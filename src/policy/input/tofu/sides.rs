@@ -1,4 +1,5 @@
-//! The values of a change, which stay in the plan's text until they are wanted.
+//! The two *sides* of a change, `before` and `after`. They stay in the plan's text until they are
+//! wanted.
 
 use std::sync::Arc;
 

@@ -69,9 +69,9 @@ pub struct Unconfirmed {
 /// Why a check or an expression gave no result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum FlatStop {
-    /// A selection finds nothing, in this value or in any below it.
+    /// A selector finds no such field, in this value or in any below it.
     Missing,
-    /// The value surely has a conflict, which may leave some of its members sound.
+    /// The value certainly has a conflict, although some of its members may be valid.
     Violated,
     /// Flat checks cannot tell, so the evaluator must.
     Unsure,
@@ -244,7 +244,7 @@ impl<'a> FlatRun<'a> {
         require(self.steps <= self.max_steps)
     }
 
-    /// Every recursion passes through here. Most are too shallow to need a look at the stack.
+    /// Every recursion passes through here. The remaining stack is checked only in deep ones.
     #[inline]
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> FlatResult<T>) -> FlatResult<T> {
         self.depth += 1;

@@ -57,7 +57,7 @@ pub enum MemberPosition {
 #[derive(Clone)]
 enum ValueSource {
     Document(DocumentPath),
-    /// One of these.
+    /// One of these constants.
     Constants(Rc<[Data]>),
     Other,
 }
@@ -247,7 +247,7 @@ impl ValueFlow {
     pub fn is_of_document(&self) -> bool {
         let is_target = |flow: &SourceFlow| match &flow.source {
             ValueSource::Document(_) => flow.within.is_empty(),
-            // Such as a member of a default that is empty.
+            // The list is empty for a member of an empty default, for example.
             ValueSource::Constants(all) => all.is_empty(),
             ValueSource::Other => false,
         };

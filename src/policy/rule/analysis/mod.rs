@@ -44,7 +44,7 @@ pub struct Claim {
     pub types: Option<Option<TypeNames>>,
     /// What else the guards tell about the entry.
     pub facts: EntryFacts,
-    /// False if the value may be another than the document's, or need not be there.
+    /// False if the value may come from outside the document, or need not exist.
     pub is_sure: bool,
     /// The value is at one of several paths, each of which gets such a claim.
     pub is_alternative: bool,

@@ -204,7 +204,7 @@ fn attribute_checks(claim: &Claim) -> Vec<AttributeCheck<'_>> {
 #[derive(Clone, Copy, PartialEq)]
 enum Completeness {
     Complete,
-    /// They are all, unless the attribute around them may hold anything.
+    /// The known keys are complete, unless the enclosing attribute may hold anything.
     Likely,
     Partial,
 }

@@ -6,7 +6,7 @@
 
 use pravo_cue::nearest;
 
-/// The words of other tools, and what the document calls the same thing.
+/// Terms from other tools, each with the document's name for the same thing.
 const SYNONYMS: [(&str, &str); 11] = [
     ("destroy", "delete"),
     ("remove", "delete"),

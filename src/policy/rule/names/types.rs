@@ -103,7 +103,7 @@ impl NameChecker<'_> {
             let is_counted = is_plural(name, text) || is_plural(text, name);
             is_resource && is_counted && claim.facts.actions.includes_managed()
         };
-        // A rule that names both has told them apart.
+        // If the rule names both types, neither is a typo for the other.
         let is_named = |name: &str| {
             (self.claims.iter().flat_map(Claim::type_names)).any(|other| other == name)
         };

@@ -116,7 +116,8 @@ impl<'a> PackageSources<'a> {
             other => ev.package(&self.packages[other].import_path)?,
         };
         (target.path.0.iter()).try_fold(top, |value, selector| {
-            // A hidden name of another package cannot be asked for, only found.
+            // Another package's hidden field cannot be looked up by its selector, so the fields are
+            // searched.
             ev.get(value, selector).or_else(|| {
                 let mut fields = ev.fields(value).into_iter();
                 Some(fields.find(|field| field.selector == *selector)?.value)
@@ -125,7 +126,7 @@ impl<'a> PackageSources<'a> {
     }
 }
 
-/// Serves the packages as they now are, edits included.
+/// Imports the packages from memory, with any edits that were made to them.
 impl Importer for PackageSources<'_> {
     fn import(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics> {
         let package = self.open(import_path)?;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{Result, Workspace};
 
-/// The query of a path that takes none.
+/// The query type of an endpoint that takes no parameters.
 #[derive(Deserialize)]
 pub struct NoQuery {}
 

@@ -16,7 +16,7 @@ use crate::serve::viewer::{ViewerSettings, Workspace};
 pub struct CheckoutCache(Mutex<Vec<(Tags, SourceStamps, Arc<RootFingerprint>)>>);
 
 impl CheckoutCache {
-    /// What a plan with these tags is compared with. `None` if the root does not load.
+    /// The root's current fingerprint under these tags. `None` if the root does not load.
     fn premises(&self, tags: Tags, settings: &ViewerSettings) -> Option<Arc<RootFingerprint>> {
         let (mut known, directory) = (self.0.lock(), &settings.directory);
         known.retain(|(_, sources, _)| sources.is_current(directory));

@@ -15,7 +15,7 @@ use crate::state::AssumeRole;
 
 /// The shortest session that STS grants.
 const MIN_SESSION_DURATION: Duration = Duration::from_mins(15);
-/// The keys of a profile that say whom to assume a role as.
+/// The keys of a profile that say which credentials assume its role.
 const ROLE_SOURCES: [&str; 3] = [
     "source_profile",
     "credential_source",
@@ -42,7 +42,7 @@ impl AwsConfig<'_> {
             return Ok(Some(self.web_identity_in(profile)));
         }
         let role = role_in(profile)?.filter(|_| !referrers.contains(&name));
-        // Keys beat `source_profile` in all but the first profile.
+        // Static keys take precedence over `source_profile`, except in the first profile.
         let stops_here = role.is_none() || (keys.is_some() && !referrers.is_empty());
         let source = match (value(profile, "source_profile"), keys) {
             (Some(next), _) if !stops_here => {

@@ -1,4 +1,4 @@
-// What is said of a transaction wherever it is named.
+// A transaction's title, author and signature, for every view that names one.
 
 import type { Heading } from "../../api/types";
 import { Chip } from "../../ui/parts";

@@ -14,7 +14,7 @@ const POLICIES_NAMED = 2;
 export function Log({ route: { q = "", txn } }: { route: Route }) {
   const asked = usePage("log", { words: wordsOf(q).join(" ") });
   const log = asked.data;
-  // What an earlier search found first need not be among what this one finds.
+  // Stale results are not pinned, since the new search may not find the same transaction.
   usePin("txn", asked.isBehind ? undefined : log?.found[0]?.id);
   if (!log) return <Pending asked={asked} />;
   const open = txn ?? log.found[0]?.id;

@@ -21,7 +21,7 @@ import {
 import { count, duration, matcher, shortDigest, sortedBy, visible, wordsOf } from "../../words";
 import { Signature, titleOf } from "./heading";
 
-/** More changes than these have a search of their own. */
+/** A transaction with more changes than this gets a search field of its own. */
 const FEW = 10;
 
 export function OpenTransaction({ id, sought }: { id: string; sought: string }) {
@@ -84,7 +84,7 @@ export function OpenTransaction({ id, sought }: { id: string; sought: string }) 
   );
 }
 
-/** Among many, those that the search of the log found are picked out. */
+/** The changed records. A long list starts out filtered by the words of the log's search. */
 function Records({ changes, sought }: { changes: Transaction["changes"]; sought: string }) {
   const all = useMemo(() => sortedBy(changes, ({ addr }) => addr), [changes]);
   const inherited = useMemo(() => {

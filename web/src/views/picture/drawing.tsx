@@ -14,11 +14,11 @@ const MARGIN = 56;
 
 interface Props {
   frame: Frame;
-  /** Shrinks it until all of it is in sight. */
+  /** Scales the drawing down until all of it is visible. */
   fits?: boolean;
   /** The box to scroll to. */
   centre?: string | undefined;
-  /** The boxes that stand out while the user points at this one. */
+  /** The boxes to highlight while the user points at the one with this id. */
   nearOf?: (id: string) => Set<string>;
 }
 
@@ -31,7 +31,7 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
     if (!box) return;
     const measure = () =>
       setRoom({ width: box.offsetWidth - MARGIN, height: box.offsetHeight - MARGIN });
-    // In the next frame, since a new layout may change the size again.
+    // Measures in the next animation frame, since a new layout may change the size again.
     const sizes = new ResizeObserver(() => requestAnimationFrame(measure));
     sizes.observe(box);
     measure();
@@ -86,7 +86,7 @@ function lookOf({ inside, tone }: Tile): string {
   return tone ? `touched ${tone}` : "";
 }
 
-/** Scrolls no further than it must. Of a box that is larger than the window, the label shows. */
+/** Scrolls just far enough to show a box, or its label if the box is larger than the window. */
 function reveal(view: HTMLElement, box: DOMRectInit, scale: number): void {
   const nearest = (now: number, shown: number, start = 0, length = 0) =>
     Math.min(start * scale, Math.max(now, (start + length) * scale + MARGIN - shown));

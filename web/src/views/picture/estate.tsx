@@ -1,4 +1,5 @@
-// The picture of the whole estate, alone or under a plan.
+// The Picture view: the graph of all resources (the "estate"), optionally with a plan drawn over
+// it.
 
 import { useMemo, useState } from "preact/hooks";
 import { useAnswer } from "../../api/client";

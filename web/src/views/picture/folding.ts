@@ -6,19 +6,22 @@ import { type Part, type Tree, MAX_MEMBERS, worstOf } from "./groups";
 
 const MAX_BOXES = 3 * MAX_MEMBERS;
 const BOXES_AT_FIRST = 60;
-/** How many frames may stand within one another. */
+/** How deeply frames may be nested. */
 const MAX_DEPTH = 6;
-/** A group whose parts all fare alike says as much folded, once it has more than these. */
+/** A larger group starts out folded if all its resources have the same effect. */
 const FEW_ALIKE = 12;
 
 export interface Folding {
-  /** The group that fills the picture. It is the whole estate, unless the user has gone deep. */
+  /**
+   * The group that fills the picture. It is the root, unless the user has unfolded too much for
+   * that to fit.
+   */
   top: Part;
-  /** The latest first. */
+  /** The unfolded groups, the most recent first. */
   open: Set<Part>;
 }
 
-/** `wanted` has the ids of groups, the latest first. */
+/** Unfolds as many groups as fit. `wanted` has their ids, the most recent first. */
 export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
   const [latest = root, ...others] = wanted.flatMap((id) => groups.get(id) ?? []);
   const open = new Set([latest]);
@@ -62,14 +65,17 @@ export function worstBox({ top, open }: Folding): Part | undefined {
   return part;
 }
 
-/** What is wanted once the user has pressed a group. */
+/** The ids of the groups to unfold after the user has toggled `group`. */
 export function toggled({ open }: Folding, group: Part): string[] {
   const others = [...open].filter((it) => !isWithin(it, group));
   const latest = open.has(group) ? group.parent : group;
   return (latest ? [latest, ...others] : others).map(({ id }) => id);
 }
 
-/** The groups that lead to a plan's changes, the worst first. Without one, whole levels. */
+/**
+ * The groups to unfold at first: those that lead to a plan's changes, the worst first, or whole
+ * levels of the tree if there is no plan.
+ */
 export function wantedAtFirst({ root }: Tree): string[] {
   const open = [root];
   const fit = (groups: Part[]) => boxesIn([...open, ...groups]) <= BOXES_AT_FIRST;

@@ -1,4 +1,4 @@
-// What depends on what, and how far a plan or one resource reaches.
+// The dependency graph, and which resources a plan or a single resource affects.
 
 import type { Planned, Resource } from "../../api/types";
 import type { Tone } from "../../ui/parts";
@@ -20,7 +20,10 @@ export const EFFECTS = {
 export type Effect = keyof typeof EFFECTS;
 export const BY_SEVERITY = Object.keys(EFFECTS) as Effect[];
 
-/** A move or an import leaves its object as it is, so nothing follows from it. */
+/**
+ * Whether an effect reaches dependents. A move or an import leaves its object as it is, so it does
+ * not.
+ */
 export function spreads(effect: Effect | undefined): boolean {
   return effect !== undefined && effect !== "move" && effect !== "import";
 }
@@ -40,7 +43,10 @@ export interface Vertex {
 
 export type Graph = Map<string, Vertex>;
 
-/** With a plan, it has what exists before or after it, at the addresses that the plan leaves. */
+/**
+ * Builds the graph. With a plan, it has what exists before or after it, at the addresses after any
+ * moves.
+ */
 export function graphOf(resources: Resource[], plan: Planned[] = []): Graph {
   const graph: Graph = new Map();
   const vertexAt = (addr: string) => {
@@ -72,7 +78,7 @@ export function graphOf(resources: Resource[], plan: Planned[] = []): Graph {
   return graph;
 }
 
-/** A data source that is read, or leaves, changes no object. */
+/** A change's effect. Reading or dropping a data source changes no object, and so has none. */
 function effectOf({ mode, action, moves }: Planned): string | undefined {
   if (mode === "managed" && action in EFFECTS) return action;
   return moves ? "move" : undefined;
@@ -91,7 +97,7 @@ export function graphAround(resources: Resource[], addr: string): Graph {
 
 export type Direction = "needs" | "neededBy";
 
-/** These too. */
+/** All vertices that are reachable from `from`, including those themselves. */
 export function reach(from: Vertex[], direction: Direction): Set<Vertex> {
   const found = new Set(from);
   for (const vertex of found) for (const next of vertex[direction]) found.add(next);

@@ -1,21 +1,21 @@
-// The estate as a tree, by address. No group has more than `MAX_MEMBERS` parts, whatever the root looks
-// like: a wider one is divided by what a plan does to its parts, and then into ranges.
+// Groups the resources into a tree by address. No group has more than `MAX_MEMBERS` parts: a wider
+// one is divided by what a plan does to its parts, and then into ranges.
 
 import { sortedBy } from "../../words";
 import { BY_SEVERITY, type Effect, spreads, type Vertex } from "./graph";
 
 export const MAX_MEMBERS = 40;
 const RANGE = { smallest: 25, most: 20 };
-/** Parts with the same effect stand by themselves in a divided group, if they are no more. */
+/** When a group is divided, up to this many parts with one effect are shown without a subgroup. */
 const FEW = 8;
 
 /** A resource, or a group of them. */
 export interface Part {
-  /** The same from one state to the next. */
+  /** Stays the same when the state changes. */
   id: string;
-  /** Within the group around it. */
+  /** Its name relative to the enclosing group. */
   label: string;
-  /** The address that all within it begin with. */
+  /** The common prefix of all the addresses in it. */
   prefix: string;
   vertex?: Vertex;
   parts: Part[];
@@ -23,7 +23,10 @@ export interface Part {
   depth: number;
   size: number;
   effects: Map<Effect, number>;
-  /** Between its parts, from what is needed to what needs it. True if a change flows along it. */
+  /**
+   * The edges between its parts, from dependency to dependent. True if a change flows along the
+   * edge.
+   */
   links: Map<Part, Map<Part, boolean>>;
 }
 
@@ -71,7 +74,7 @@ export function treeOf(vertices: Vertex[]): Tree {
 
 function partsOf({ prefix, vertex, branches }: Branch): Part[] {
   const parts = Array.from(branches.values(), (branch) => {
-    // A group of one is no group.
+    // A group with a single member is replaced by that member.
     while (!branch.vertex && branch.branches.size === 1)
       [branch = branch] = branch.branches.values();
     const label = branch.prefix.slice(prefix.length).replace(/^[./]/, "");
@@ -101,7 +104,10 @@ export function worstOf({ effects }: Part): Effect | undefined {
   return effects.size === 0 ? undefined : BY_SEVERITY.find((effect) => effects.has(effect));
 }
 
-/** The one delete among ten thousand must not be somewhere in a range. */
+/**
+ * Divides a wide group by effect first, so that one delete among ten thousand is not hidden in a
+ * range.
+ */
 function divided(parts: Part[], prefix: string): Part[] {
   const kinds = [...BY_SEVERITY, undefined]
     .map((effect) => ({ effect, members: parts.filter((part) => worstOf(part) === effect) }))

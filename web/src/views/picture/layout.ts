@@ -1,19 +1,19 @@
-// Where boxes and arrows go. The boxes of one frame are arranged at a time, from the inside out, so
-// no graph that dagre is given is large, and unfolding a group leaves the inside of the others be.
+// Lays out boxes and arrows, one frame at a time and from the inside out. So dagre is never given a
+// large graph, and unfolding one group does not rearrange the inside of the others.
 
 import { bundled, islandsOf, ranked } from "./ranks";
 import { type Frame, inRows, joined, type Link, moved, type Scene, type Tile } from "./scene";
 
-/** In pixels. styles/picture.css has the same. A box's text is in a font of equal letters. */
+/** In pixels, and repeated in styles/picture.css. A box's text is in a monospace font. */
 const BOX = { narrowest: 132, widest: 300, padding: 11, line: 16, edge: 7, icon: 16 };
 const LETTER = { label: 7.25, note: 6.65 };
 const IN_FRAME = 12;
-/** Beyond these in one frame, arrows tell nothing, and dagre takes seconds over them. */
+/** More arrows than this in one frame are unreadable, and take dagre seconds to lay out. */
 const MAX_ARROWS = 70;
-/** So many boxes with the same arrows are bundled. Where there is little room, any two are. */
+/** This many boxes with the same arrows are bundled. Where space is short, any two are. */
 const ALIKE = 4;
 
-/** `room` is the width that it tries to keep within. */
+/** Lays out a frame, trying to keep within the width `room`. */
 export function layOut({ tiles, links }: Frame, room: number): Scene {
   // The boxes of a frame have one width, which suits most. The longest names wrap.
   const widths = tiles
@@ -23,7 +23,7 @@ export function layOut({ tiles, links }: Frame, room: number): Scene {
   const wanted = widths[Math.floor(0.8 * widths.length)] ?? 0;
   const width = Math.max(BOX.narrowest, Math.min(wanted, BOX.widest, room));
   const scenes = new Map(tiles.map((tile) => [tile.id, sceneOf(tile, width, room)]));
-  // An arbitrary few of too many arrows would make the other boxes look independent.
+  // Arrows are left out by kind, since an arbitrary subset would make some boxes look independent.
   const areFew = (links: Link[]) =>
     bundled({ scenes, links }, ALIKE, room).links.length <= MAX_ARROWS;
   const drawn = [links, links.filter(({ isMarked }) => isMarked)].find(areFew) ?? [];
@@ -35,7 +35,7 @@ export function layOut({ tiles, links }: Frame, room: number): Scene {
     const down = ranked(bundled(island, 2, room), "y");
     return down.width < across.width ? down : across;
   });
-  // What stands out comes first, and a lone box before a tangle that would push it out of sight.
+  // Highlighted boxes come first, and a single box before a cluster that would push it out of view.
   const place = ({ boxes }: Scene) =>
     2 * +boxes.every(({ tile }) => !tile.tone) + +(boxes.length > 1);
   const scene = inRows(
@@ -45,7 +45,7 @@ export function layOut({ tiles, links }: Frame, room: number): Scene {
   return { ...scene, leftOut: scene.leftOut + links.length - drawn.length };
 }
 
-/** Letters beyond Latin may be twice as wide. */
+/** The width of a text in letters. Those outside the Latin scripts may be twice as wide. */
 function lengthOf(text: string): number {
   return text.length + (text.match(/[^\0-\u024f…]/g)?.length ?? 0);
 }
@@ -55,7 +55,7 @@ function widthOf({ label, notes, onToggle }: Tile): number {
   return Math.floor(Math.max(...all)) + 1 + 2 * BOX.padding + (onToggle ? BOX.icon : 0);
 }
 
-/** A text that is too long for its box takes more lines. */
+/** The height of a box's label and notes, which wrap if they are too long. */
 function headOf(tile: Tile, width: number): number {
   const line = width - 2 * BOX.padding - (tile.onToggle ? BOX.icon : 0);
   const linesOf = (text: string, letter: number) =>

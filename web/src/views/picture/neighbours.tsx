@@ -12,7 +12,10 @@ import { tileOf } from "./tiles";
 const LEVELS = 2;
 const MAX_IN_LEVEL = 6;
 
-/** Outwards from the centre. A level has the neighbours of what the one before it shows. */
+/**
+ * The levels of neighbours, outwards from the centre. Each has the neighbours of those shown in the
+ * last.
+ */
 function levels(centre: Vertex, direction: Direction, seen: Set<Vertex>) {
   const found: { shown: Vertex[]; hidden: Vertex[] }[] = [];
   for (let from = [centre]; found.length < LEVELS; ) {

@@ -1,4 +1,4 @@
-// Arranges boxes that arrows join, with dagre.
+// Lays out connected boxes in ranks, with dagre.
 
 import { graphlib, layout } from "@dagrejs/dagre";
 import { GAP, inRows, joined, type Link, moved, type Point, type Scene, type Size } from "./scene";
@@ -9,7 +9,7 @@ const AROUND_BUNDLE = 7;
 export type Axis = keyof Point;
 type Graph = { scenes: Map<string, Scene>; links: Link[] };
 
-/** The parts of a graph that no arrow joins to one another. */
+/** The connected components of a graph. */
 export function islandsOf({ scenes, links }: Graph): Graph[] {
   const graph = new graphlib.Graph();
   for (const id of scenes.keys()) graph.setNode(id);
@@ -21,8 +21,9 @@ export function islandsOf({ scenes, links }: Graph): Graph[] {
 }
 
 /**
- * Boxes with the very same arrows share one outline and one set of arrows, if there are `least` of
- * them. Otherwise thirty servers on one network would make a column that no window holds.
+ * Boxes with identical arrows share one outline and one set of arrows, if there are at least
+ * `least` of them. Otherwise thirty servers on one network would make a column too tall for any
+ * window.
  */
 export function bundled({ scenes, links }: Graph, least: number, room: number): Graph {
   const alike = new Map<string, [string, Scene][]>();
@@ -57,13 +58,13 @@ function outlined(scene: Scene): Scene {
   return { ...inner, width, height, lines: [...inner.lines, outline] };
 }
 
-/** Arrows run along `axis`. */
+/** Lays out a graph so that its arrows run along `axis`. */
 export function ranked({ scenes, links }: Graph, axis: Axis): Scene {
   const graph = new graphlib.Graph();
   const rankdir = axis === "x" ? "LR" : "TB";
   graph.setGraph({ rankdir, nodesep: GAP, edgesep: GAP / 2, ranksep: BETWEEN_RANKS });
   for (const [id, { width, height }] of scenes) graph.setNode(id, { width, height });
-  // Of boxes that may stand in any order, dagre puts first the one whose arrow it got last.
+  // Reversed, because dagre breaks ties in favour of the edge that was added last.
   for (const { from, to } of links.toReversed()) graph.setEdge(from, to, {});
   layout(graph, { useDynamic: false });
   const placed = [...scenes].map(([id, scene]) => {
@@ -78,14 +79,14 @@ export function ranked({ scenes, links }: Graph, axis: Axis): Scene {
   return { ...whole, lines: [...whole.lines, ...arrows] };
 }
 
-/** From the middle of one box's side to that of the other's, by way of dagre's points. */
+/** An SVG path from the middle of one box's side to that of the other's, through dagre's points. */
 function arrow(from: Point & Size, to: Point & Size, points: Point[], axis: Axis): string {
   const sign = Math.sign(to[axis] - from[axis]);
   const along = (point: Point, by: number) => ({ ...point, [axis]: point[axis] + sign * by });
   const half = (box: Size) => (axis === "x" ? box.width : box.height) / 2;
   const text = (...all: Point[]) => all.map(({ x, y }) => `${x} ${y}`).join(" ");
   const [start, tip] = [along(from, half(from)), along(to, -half(to) - 1)];
-  // Straight on until it is clear of the larger boxes in the same rank.
+  // The arrow runs straight until it is clear of the larger boxes in the same rank.
   const clear = (end: Point, gap: Point | undefined, by: number) => ({
     ...end,
     [axis]: along(gap ?? end, by)[axis],

@@ -1,24 +1,26 @@
-// Boxes and arrows that have their places, and how such scenes are put together.
+// A scene is a set of boxes and arrows with positions. This module moves and combines scenes.
 
 import type { Route } from "../../route";
 import type { Tone } from "../../ui/parts";
 
+/** The content of one box, before it has a position. */
 export interface Tile {
   id: string;
   label: string;
-  /** Its whole name. */
+  /** The full name, shown as a tooltip. */
   title: string;
   notes: [text: string, tone?: Tone][];
-  /** Set if it stands out, or has something within it that does. */
+  /** Set if the box, or something within it, is highlighted. */
   tone?: Tone | undefined;
   to?: Route | undefined;
   /** Set for a group. */
   onToggle?: () => void;
-  /** Set for one that is unfolded. */
+  /** The contents of a group that is unfolded. */
   inside?: Frame | undefined;
 }
 
 export type Link = { from: string; to: string; isMarked: boolean };
+/** The boxes of one group, and the arrows between them. */
 export type Frame = { tiles: Tile[]; links: Link[] };
 
 export type Point = { x: number; y: number };
@@ -29,7 +31,7 @@ export interface Scene extends Size {
   boxes: (Point & Size & { tile: Tile; head: number })[];
   /** Each with a path that starts from its `x` and `y`. */
   lines: (Point & { path: string; kind: "arrow" | "marked" | "bundle" })[];
-  /** How many arrows. */
+  /** How many arrows were left out. */
   leftOut: number;
 }
 
@@ -49,7 +51,9 @@ export function joined(scenes: Scene[], { width, height }: Size): Scene {
   };
 }
 
-/** What no arrow joins is set like words. dagre would put it all in one column. */
+/**
+ * Arranges unconnected scenes in rows that wrap, like text. dagre would put them all in one column.
+ */
 export function inRows(scenes: Scene[], room: number): Scene {
   const [at, size] = [
     { x: 0, y: 0 },

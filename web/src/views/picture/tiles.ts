@@ -7,7 +7,9 @@ import { BY_SEVERITY, EFFECTS, type Vertex } from "./graph";
 import { type Part, type Tree, worstOf } from "./groups";
 import type { Frame, Tile } from "./scene";
 
-/** It leads to its change if the plan has one, and else to its record. */
+/**
+ * The box of one resource. It links to its change if the plan has one, and otherwise to its record.
+ */
 export function tileOf(vertex: Vertex, label: string, plan?: string): Tile {
   const { addr, type, record, listed, effect } = vertex;
   const [tone, words] = effect ? EFFECTS[effect] : [];
@@ -53,7 +55,10 @@ export function frameOf(
   return frame(top);
 }
 
-/** An arrow into a group ends at its frame. This finds the very boxes at a box's other ends. */
+/**
+ * Returns a function that gives the boxes which a box is directly connected to. The drawn arrows
+ * cannot show that, since an arrow into a group ends at its frame.
+ */
 export function nearOf({ leaves }: Tree, { top, open }: Folding): (id: string) => Set<string> {
   let boxes: Map<Vertex, string | undefined> | undefined;
   const boxOf = (leaf: Part) =>

@@ -1,4 +1,4 @@
-// The account of one plan: what stands in its way, what is unusual in it, and then its changes.
+// The details of one plan: what blocks it, what is unusual in it, and then its changes.
 
 import { useMemo } from "preact/hooks";
 import type { Entry, ListedPlan, PlanDetail, PolicyEdit } from "../../api/types";

@@ -1,4 +1,4 @@
-// What the policies in force make of a plan, and who has approved it.
+// The verdicts of the policies in force on a plan, and who has approved it.
 
 import type { Approvals, PlanDetail, Ruling } from "../../api/types";
 import { to } from "../../route";
@@ -6,7 +6,7 @@ import type { IconName } from "../../ui/icon";
 import { Chip, Link, Notice, Section, type Tone } from "../../ui/parts";
 import { visible } from "../../words";
 
-/** From the gravest to the mildest. */
+/** The colour and icon of each ruling, the most severe first. */
 const LOOKS: Record<Ruling, [Tone, IconName]> = {
   refused: ["bad", "cross"],
   awaits_approvals: ["warn", "question"],

@@ -1,4 +1,4 @@
-// Asks the server a question that is too long for an address.
+// Sends a query that is too long for a URL as a POST.
 
 import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { type Asked, ask, Epoch, messageOf } from "../../api/client";
@@ -6,7 +6,7 @@ import type { Answers } from "../../api/types";
 
 const PAUSE_MS = 150;
 
-/** The last answer stays until the next has come. Typing puts the question off. */
+/** The last response stays until the next arrives. Requests are debounced while the user types. */
 export function usePosted<Path extends keyof Answers>(
   path: Path,
   question: object,

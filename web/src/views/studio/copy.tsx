@@ -1,4 +1,5 @@
-// "Copy as policy": asks for a name, and gives the file that the server has tried in the root.
+// The dialog "Copy as policy". It asks for a name, and shows a file that the server has checked
+// against the root.
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PolicyFile } from "../../api/types";
@@ -36,7 +37,7 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
   const asked = usePosted("studio/copy", { text: rule.text, terms: rule.terms, ...naming });
   const copy = asked.data?.copy;
   const [tried, setTried] = useState<{ file: string; worked: boolean }>();
-  // Enter may come before the answer for the last key.
+  // Enter may be pressed before the response to the last keystroke has arrived.
   const [isWaiting, setWaiting] = useState(false);
   const write = ({ file }: PolicyFile) =>
     navigator.clipboard.writeText(file).then(
@@ -50,7 +51,7 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
   useLayoutEffect(() => {
     if (!isWaiting || !asked.isCurrent) return;
     setWaiting(false);
-    // Nobody has read a warning that has only just come.
+    // Does not copy if the response brings a warning, which the user has not yet read.
     if (copy && !isTaken(copy) && !copy.root_error) write(copy);
   }, [isWaiting, asked.isCurrent]);
   const submit = (event: Event) => {

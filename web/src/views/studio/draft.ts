@@ -12,12 +12,12 @@ export interface Rule {
 }
 
 export interface Draft extends Rule {
-  /** That of its start. */
+  /** The route of the rule that the draft started from. */
   route: Route;
-  /** The start as it was when the edits began. */
+  /** That rule as it was when the edits began. */
   base: Rule;
   description: string;
-  /** Set for one that an earlier page kept, which has only its text. */
+  /** Set for a draft that an earlier release stored, which has only its text. */
   isBare?: boolean;
 }
 
@@ -25,7 +25,7 @@ export const USUAL_TERMS: Terms = { level: "deny", on_unknown: "refuse", waivers
 
 const CHANGED = "draftchange";
 
-/** Those that the storage would not take, which last until the page is closed. */
+/** The drafts that could not be stored. They last until the page is closed. */
 const unsaved = new Map<string, Draft>();
 
 export function isSame(one: Rule, other: Rule): boolean {
@@ -48,7 +48,7 @@ function parsed(route: Route, kept: string): Draft {
 export interface Drafts {
   all: Draft[];
   at: (route: Route) => Draft | undefined;
-  /** `null` discards. */
+  /** Saves a draft, or discards it if it is `null`. */
   put: (route: Route, draft: Draft | null) => void;
   isSaved: (route: Route) => boolean;
 }

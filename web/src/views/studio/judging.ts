@@ -1,7 +1,7 @@
-// Has the draft judged as it is typed.
+// Sends the draft to be judged as it is typed.
 //
-// One judgement runs at a time, and the newest draft follows it. One that is slow, as a runaway
-// rule's is, is given up as soon as there is a newer draft.
+// One request runs at a time, followed by one for the newest draft. A slow one, as for a runaway
+// rule, is aborted as soon as there is a newer draft.
 
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ask, Epoch, messageOf } from "../../api/client";
@@ -12,7 +12,7 @@ import { count } from "../../words";
 const TIMEOUT_MS = 400;
 
 export interface Judgement {
-  /** The rule that it is about. */
+  /** The text of the rule that was judged. */
   text: string;
   trial?: Trial;
   error?: string;

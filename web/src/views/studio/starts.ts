@@ -1,4 +1,4 @@
-// What the studio can start from.
+// The rules that a draft can start from: policies, their earlier versions, and examples.
 
 import type { Policy } from "../../api/types";
 import { href, type Route, to } from "../../route";
@@ -12,7 +12,10 @@ export interface Start extends Rule {
   description: string;
 }
 
-/** A draft whose policy has left the root is a start of its own, so that it is not lost. */
+/**
+ * Lists the starting points. A draft whose policy is gone becomes one itself, so that it is not
+ * lost.
+ */
 export function startsOf(policies: Policy[], drafts: Draft[]): Start[] {
   const starts: Start[] = [];
   for (const { name, declared, latest, versions } of policies) {
@@ -42,7 +45,7 @@ export function startsOf(policies: Policy[], drafts: Draft[]): Start[] {
     const title = [route.pol, route.from].filter(Boolean).join(" ");
     starts.push({ ...base, group: "Drafts", title, route, description });
   }
-  // The editor keeps no carriage return, and marks are placed by what it holds.
+  // The editor drops carriage returns, and the offsets of marks must match its text.
   return starts.map((start) => ({ ...start, text: start.text.replace(/\r\n?/g, "\n") }));
 }
 

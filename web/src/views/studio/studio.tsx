@@ -1,4 +1,4 @@
-// The studio: a rule on the left, and on the right what it makes of the state and of each plan.
+// The studio: a rule on the left, and on the right its verdicts on the state and on each plan.
 
 import { useMemo, useState } from "preact/hooks";
 import { useAnswer } from "../../api/client";
@@ -58,7 +58,9 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
   );
 }
 
-/** The rule as it stands, and the ways to change it. A draft that equals its start is none. */
+/**
+ * The current draft, and the functions that change it. A draft that equals its start is discarded.
+ */
 function editing(start: Start, drafts: Drafts) {
   const { route, description } = start;
   const now: Rule = { text: start.text, terms: start.terms };

@@ -1,4 +1,4 @@
-// What the rule is held to: the state, the root's plans, and files that the user drops.
+// The targets that a rule is judged on: the state, the root's plans, and files that the user drops.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { ask, messageOf, useAnswer } from "../../api/client";
@@ -9,7 +9,9 @@ import { canBeApplied } from "../plans";
 
 export const STATE = "state";
 
-/** Stored plans that are done with are kept for good, and each would cost time at every key. */
+/**
+ * Limits the stored plans that can no longer be applied, since each is judged at every keystroke.
+ */
 const MAX_PAST_PLANS = 10;
 
 export interface News {
@@ -20,7 +22,9 @@ export interface News {
 export interface Targets {
   keys: string[];
   plans: ListedPlan[];
-  /** What became of the dropped files, until it is dismissed or the next are dropped. */
+  /**
+   * Messages about the dropped files. They stay until they are dismissed or more files are dropped.
+   */
   news: News[];
   error: string | undefined;
   /** Counts the files that were added and removed. */
@@ -31,7 +35,10 @@ export interface Targets {
   dismiss: () => void;
 }
 
-/** The server forgets its files when it stops. The browser keeps their names, to say so. */
+/**
+ * Remembers the names of dropped files, to tell the user when a restart of the server has lost
+ * them.
+ */
 function ledgerOf(root: string) {
   const prefix = `dropped ${root} /`;
   return {
@@ -53,7 +60,8 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   const ledger = ledgerOf(root);
   const tell = (tone: News["tone"], text: string) => setNews((old) => [...old, { tone, text }]);
 
-  // A name is noted only once a listing has it, so a listing that is merely late misses none.
+  // A name is remembered only once the server lists it, so a late listing never reports a file as
+  // lost.
   const [lost, setLost] = useState<string[]>([]);
   useLayoutEffect(() => {
     if (!data) return;
@@ -95,7 +103,8 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   };
   useLayoutEffect(() => {
     const listening = new AbortController();
-    // Captured, or the editor would take a file that is dropped on it as text.
+    // Listens in the capture phase, or the editor would insert a file that is dropped on it as
+    // text.
     const on = (name: "dragover" | "dragleave" | "drop", then: (files: FileList) => void) => {
       const listener = (event: DragEvent) => {
         if (!event.dataTransfer?.types.includes("Files")) return;

@@ -185,7 +185,7 @@ fn derived(name: &str, arguments: &[AbstractValue], budget: &mut Budget) -> Abst
     let bearing = Vec::from_iter(arguments.iter().filter(|it| !it.origins().is_empty()));
     let has_one_origin = matches!(bearing[..], [only] if only.is_uniform());
     let constants = arguments.iter().filter(|it| it.text().is_some()).count();
-    // What `merge` is given last replaces what came before, but only key by key.
+    // A later argument of `merge` overrides the earlier ones, but only key by key.
     let is_merged = name == "merge"
         && bearing
             .iter()

@@ -41,9 +41,9 @@ use super::sides::Sides;
 use super::source::{ExprId, TerraformFiles};
 use crate::policy::document::{KeyValues, UNKNOWN, unless_empty};
 
-/// The steps that an expression may take over all the instances that it is evaluated for, and the
-/// least that each instance gets. Each budget is fixed beforehand, so that no answer depends on the
-/// order of the questions.
+/// The budget of steps for one expression over all its instances, and the minimum for each
+/// instance. Each budget is fixed beforehand, so that no result depends on the order of the
+/// queries.
 const STEPS: usize = 10_000_000;
 const MIN_STEPS: usize = 2_000;
 

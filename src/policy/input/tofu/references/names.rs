@@ -277,7 +277,7 @@ impl Resolver<'_> {
             let value = output.map_or(AbstractValue::Error, |it| {
                 this.outside_instances(module, it.expression.as_ref(), written)
             });
-            // OpenTofu made the plan, so it did evaluate the output.
+            // OpenTofu made the plan, so the output cannot have failed to evaluate.
             match value {
                 AbstractValue::Error => AbstractValue::unknown(),
                 value => value,

@@ -139,7 +139,7 @@ impl Resolver<'_> {
                 _ => AbstractValue::Null,
             },
         );
-        // With `for_each = a.b` and one instance of that, there is nothing to mistake it for.
+        // If `for_each = a.b` has a single instance, `each` can only mean that one.
         if let Some(all) = whole.as_collection().filter(|all| all.items.len() == 1)
             && let Some(only @ AbstractValue::Instance(_)) = all.member(&place.key.text())
         {

@@ -119,7 +119,8 @@ impl Resolver<'_> {
         let name = reference.attribute().map(|(_, name)| name);
         match (name.map(|it| &**it), self.planned(id, name)) {
             (_, Some(Data::Unknown(_))) => true,
-            // Other attributes, such as an address range, are often computed with and not copied.
+            // Other attributes, such as an address range, are often inputs to a computation, and
+            // are not copied as they are.
             (None | Some("id" | "arn"), Some(theirs)) => !leaves(&theirs).into_iter().any(holds),
             _ => false,
         }
@@ -197,7 +198,7 @@ pub fn may_be_dynamic(
                         .unwrap_or(&Data::Null)
                 })
             };
-            // A set has an order of its own, so any body may be that of any block.
+            // The blocks may be a set, which is reordered, so any body may belong to any block.
             blocks.len() > bodies.len()
                 || (blocks.iter().enumerate())
                     .any(|(at, block)| bodies.iter().any(|body| inside(block, shape_at(at), body)))

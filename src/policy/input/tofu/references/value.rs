@@ -72,7 +72,7 @@ impl Collection {
         self.items.get(at.ok()?)
     }
 
-    /// What a `for` binds its two variables to.
+    /// The key and the value that a `for` binds in each iteration.
     pub fn entries(&self) -> impl Iterator<Item = (AbstractValue, AbstractValue)> {
         (0..).zip(&self.items).map(|(at, item)| {
             let key = match self.kind {

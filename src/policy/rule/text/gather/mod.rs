@@ -133,7 +133,7 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         };
         let is_sensitive = self.ev.is_sensitive(value);
         let mut copies = Vec::new();
-        // The order in which the evaluator met them must not reach the text.
+        // Sorted, so that the stored text does not depend on the order of evaluation.
         let mut positions = self.ev.positions(value);
         let place = |position: &Position| (position.source.name().to_owned(), position.span);
         positions.sort_by_cached_key(place);
