@@ -86,9 +86,9 @@ pub enum ParsedArguments {
 }
 
 pub fn parse(arguments: impl Iterator<Item = OsString>) -> ParsedArguments {
-    let grammar = examples::attach(Cli::command(), "pravo");
-    let arguments = with_two_dashes(arguments, &grammar);
-    let parsed = grammar
+    let definition = examples::attach(Cli::command(), "pravo");
+    let arguments = with_two_dashes(arguments, &definition);
+    let parsed = definition
         .try_get_matches_from(&arguments)
         .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
     let error = match parsed {
@@ -136,11 +136,11 @@ pub fn all_arguments(command: &clap::Command) -> Box<dyn Iterator<Item = &clap::
 /// pravo lacks get a second dash too, or `-target=a` would be read as `-t arget=a`.
 fn with_two_dashes(
     arguments: impl Iterator<Item = OsString>,
-    grammar: &clap::Command,
+    definition: &clap::Command,
 ) -> Vec<OsString> {
     let mut long_flags = HashSet::from(["help", "version"]);
     long_flags.extend(tofu_hints::flags());
-    long_flags.extend(all_arguments(grammar).filter_map(clap::Arg::get_long));
+    long_flags.extend(all_arguments(definition).filter_map(clap::Arg::get_long));
     let (mut words, mut past_flags) = (Vec::<OsString>::new(), false);
     for mut word in arguments {
         past_flags |= word == "--";

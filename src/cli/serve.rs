@@ -39,7 +39,7 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     if let Some(folder) = arguments.access_dir {
         opener.access = AccessSearch::In(folder);
     }
-    let need = match context.identity() {
+    let mode = match context.identity() {
         Some(NO_IDENTITY) => OpenMode::Structure,
         _ => OpenMode::Values,
     };
@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
         false => FirstPlan::File(name),
     });
     context.block_on(async {
-        let state = opener.open(&location, need).await?;
+        let state = opener.open(&location, mode).await?;
         (state.heads().warnings().iter()).for_each(|warning| context.warn(warning));
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;

@@ -31,9 +31,9 @@ impl AuditScope {
         }
         let is_concerned = |kind: &Kind| {
             // With no guard on the type, a rule may count objects without looking at any.
-            let takes_all = |it: &Policy| it.needs_resources() && !it.guards_resources();
+            let reads_every_kind = |it: &Policy| it.needs_resources() && !it.guards_resources();
             consulted.contains(kind)
-                || (policies.iter()).any(|it| takes_all(it) || it.can_concern(kind.names()))
+                || (policies.iter()).any(|it| reads_every_kind(it) || it.can_concern(kind.names()))
         };
         let (audited, others) = match names {
             [] => {

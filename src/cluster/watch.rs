@@ -51,7 +51,7 @@ impl Cluster {
     /// Lists and then watches a kind for ever, retrying after errors. `round` is how long each
     /// watch lasts, and is raised to at least a second.
     pub async fn watch_kind(&self, kind: &Kind, round: Duration, report: impl FnMut(WatchEvent)) {
-        let mut follower = KindWatcher {
+        let mut watcher = KindWatcher {
             cluster: self,
             kind,
             round: Duration::from_secs(round.as_secs().max(1)),
@@ -61,19 +61,19 @@ impl Cluster {
         let mut pause = QUIET_PERIOD;
         loop {
             let began = Instant::now();
-            match follower.advance().await {
+            match watcher.advance().await {
                 Ok(is_current) => {
                     pause = QUIET_PERIOD;
                     match is_current {
-                        true => (follower.report)(WatchEvent::Confirmed(began)),
+                        true => (watcher.report)(WatchEvent::Confirmed(began)),
                         // A server that hangs up at once must not be asked in a tight loop.
                         false => tokio::time::sleep_until((began + QUIET_PERIOD).into()).await,
                     }
                 }
                 Err(error) => {
-                    (follower.report)(WatchEvent::Failed(error));
+                    (watcher.report)(WatchEvent::Failed(error));
                     tokio::time::sleep(pause).await;
-                    pause = follower.round.min(2 * pause);
+                    pause = watcher.round.min(2 * pause);
                 }
             }
         }

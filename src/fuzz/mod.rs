@@ -28,9 +28,9 @@ pub fn run_round(
     let seed = std::env::var("PRAVO_FUZZ_SEED").map_or(0, |seed| seed.parse().unwrap());
     // Each input is first written to this file, since a stack overflow or an endless loop leaves no
     // message.
-    let witness = std::env::var_os("PRAVO_FUZZ_WITNESS");
+    let last_input_file = std::env::var_os("PRAVO_FUZZ_WITNESS");
     let attempt = |input: &[u8]| {
-        if let Some(path) = &witness {
+        if let Some(path) = &last_input_file {
             std::fs::write(path, input).unwrap();
         }
         catch_unwind(AssertUnwindSafe(|| check(input))).map_err(|panic| {

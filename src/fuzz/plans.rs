@@ -41,8 +41,8 @@ fn no_damage_hides_a_delete_or_escapes_into_a_report() {
         }
     };
     run_round(600, make, |bytes| {
-        let reading = &ReadOptions::at(Timestamp::UNIX_EPOCH);
-        let Ok(input) = Input::from_reader("input".into(), bytes, reading) else {
+        let options = &ReadOptions::at(Timestamp::UNIX_EPOCH);
+        let Ok(input) = Input::from_reader("input".into(), bytes, options) else {
             return false;
         };
         let mut checker = Checker::new(&policies);
@@ -59,12 +59,12 @@ fn no_damage_hides_a_delete_or_escapes_into_a_report() {
 fn policies() -> Vec<Policy> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.cue"), RULES).unwrap();
-    let library = RuleLoader {
+    let rule_loader = RuleLoader {
         pravo_package: pravo_package(),
         data: Vec::new(),
         tags: Tags::default(),
     };
-    let rules = library.load(&[folder.path().into()], &Catalog::default());
+    let rules = rule_loader.load(&[folder.path().into()], &Catalog::default());
     rules.unwrap().into_iter().map(|rule| rule.policy).collect()
 }
 

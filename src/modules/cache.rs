@@ -48,8 +48,8 @@ impl<'a> CacheEntry<'a> {
         let file = self.file("mod");
         if !file.exists() {
             let _lock = self.lock()?;
-            let draft = self.download(Layer::ModuleFile)?;
-            draft.replace(&file)?;
+            let staged = self.download(Layer::ModuleFile)?;
+            staged.replace(&file)?;
         }
         Ok(file)
     }
@@ -76,11 +76,11 @@ impl<'a> CacheEntry<'a> {
 
     fn extract<T>(&self, verify: impl Fn(&Path, &ModuleCopy) -> Result<T>) -> Result<T> {
         let zip = self.file("zip");
-        let draft = (!zip.exists())
+        let staged = (!zip.exists())
             .then(|| self.download(Layer::Zip))
             .transpose()?;
-        let (source, copy) = match &draft {
-            Some(draft) => (draft.path(), ModuleCopy::Downloaded),
+        let (source, copy) = match &staged {
+            Some(staged) => (staged.path(), ModuleCopy::Downloaded),
             None => (zip.as_path(), ModuleCopy::Cached(zip.clone())),
         };
         // cue also cleans up a leftover directory of this name.
@@ -93,8 +93,8 @@ impl<'a> CacheEntry<'a> {
         });
         let verdict = unpacked.and_then(|()| verify(&staging, &copy));
         let verdict = verdict.inspect_err(|_| drop(remove_tree(&staging)))?;
-        if let Some(draft) = draft {
-            draft.replace(&zip)?;
+        if let Some(staged) = staged {
+            staged.replace(&zip)?;
         }
         remove_tree(&self.extracted)?;
         fs_err::rename(&staging, &self.extracted)?;
@@ -105,9 +105,9 @@ impl<'a> CacheEntry<'a> {
     }
 
     fn download(&self, layer: Layer) -> Result<StagedFile> {
-        let mut draft = StagedFile::beside(&self.stem)?;
-        registry::download(self.module, layer, &mut draft)?;
-        Ok(draft.synced()?)
+        let mut staged = StagedFile::beside(&self.stem)?;
+        registry::download(self.module, layer, &mut staged)?;
+        Ok(staged.synced()?)
     }
 
     fn lock(&self) -> io::Result<File> {

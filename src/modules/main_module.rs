@@ -75,9 +75,9 @@ impl MainModule {
     }
 }
 
-/// Downloads the modules of a root, and locks them in its lock file. With `afresh`, a lock file
+/// Downloads the modules of a root, and locks them in its lock file. With `replace_damaged`, a lock file
 /// that cannot be read is replaced.
-pub fn install(root: &Path, afresh: bool) -> Result<Vec<ModuleVersion>> {
+pub fn install(root: &Path, replace_damaged: bool) -> Result<Vec<ModuleVersion>> {
     let Some(module) = MainModule::unchecked(root)? else {
         return Ok(Vec::new());
     };
@@ -86,7 +86,7 @@ pub fn install(root: &Path, afresh: bool) -> Result<Vec<ModuleVersion>> {
     if has_none && !lock.as_ref().is_ok_and(|lock| !lock.modules.is_empty()) {
         return Ok(Vec::new());
     }
-    if afresh && lock.is_err() {
+    if replace_damaged && lock.is_err() {
         LockFile::default().write(root)?;
     }
     let versions = module.versions_to_lock(module.requirements());

@@ -54,16 +54,16 @@ pub(super) struct StateBuilder {
 }
 
 impl Opener {
-    pub async fn open(&self, location: &Location, need: OpenMode) -> Result<State> {
-        self.builder(location, need)?.open_for(need).await
+    pub async fn open(&self, location: &Location, mode: OpenMode) -> Result<State> {
+        self.builder(location, mode)?.open_for(mode).await
     }
 
     /// Opens a copy of a state without checking for rollbacks, since it may well be older than the
     /// last copy in that directory.
-    pub async fn open_copy(&self, directory: &Path, need: OpenMode) -> Result<State> {
-        let mut builder = self.builder(&Location::Local(directory.into()), need)?;
+    pub async fn open_copy(&self, directory: &Path, mode: OpenMode) -> Result<State> {
+        let mut builder = self.builder(&Location::Local(directory.into()), mode)?;
         builder.detects_rollbacks = false;
-        builder.open_for(need).await
+        builder.open_for(mode).await
     }
 
     /// Opens a state for a command that updates it to match the readers file, so the two may
@@ -131,9 +131,9 @@ impl Opener {
     }
 
     /// Finds the access files and sets up the store, without reading the state yet.
-    pub(super) fn builder(&self, location: &Location, need: OpenMode) -> Result<StateBuilder> {
+    pub(super) fn builder(&self, location: &Location, mode: OpenMode) -> Result<StateBuilder> {
         let (file, file_error) = match self.access.find() {
-            Err(malformed) if need != OpenMode::Write => (None, Some(malformed)),
+            Err(malformed) if mode != OpenMode::Write => (None, Some(malformed)),
             found => (found?, None),
         };
         Ok(StateBuilder {
@@ -144,7 +144,7 @@ impl Opener {
             file_error,
             local_root_keys: Vec::new(),
             exemption: TrustExemption::None,
-            key_source: match need {
+            key_source: match mode {
                 OpenMode::Structure => KeySource::None,
                 OpenMode::Values | OpenMode::Write => KeySource::Identity,
             },
@@ -176,9 +176,9 @@ impl StateBuilder {
         Ok(state)
     }
 
-    async fn open_for(self, need: OpenMode) -> Result<State> {
+    async fn open_for(self, mode: OpenMode) -> Result<State> {
         let state = self.open().await?;
-        if need == OpenMode::Write {
+        if mode == OpenMode::Write {
             (state.access()).authorize(&state.snapshot(), Operation::Write)?;
         }
         Ok(state)

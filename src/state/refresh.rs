@@ -51,11 +51,11 @@ impl Refresh {
 /// if this run may not write.
 pub(super) fn stage(draft: &mut HeadDraft, refreshes: &[(Address, Refresh)]) -> Result<()> {
     let (start, found) = (log::new_start(draft, TxnKind::Plan), draft.snapshot());
-    let mut steps = PackBuilder::new(&start.id, found, found);
+    let mut builder = PackBuilder::new(&start.id, found, found);
     if draft.access().authorize(found, Operation::Refresh).is_ok() {
-        (refreshes.iter()).for_each(|(address, refresh)| steps.refresh(address, refresh));
+        (refreshes.iter()).for_each(|(address, refresh)| builder.refresh(address, refresh));
     }
-    let (pack, logged) = steps.finish();
+    let (pack, logged) = builder.finish();
     if pack.0.is_empty() {
         draft.abandon();
         return Ok(());

@@ -64,10 +64,10 @@ impl Transfer {
         let replaced = target.get_tagged(HEAD).await?;
         let mut discards = false;
         if let Some((head, tag)) = &replaced
-            && let Err(objection) = self.check_overwrite(head, destination).await
+            && let Err(error) = self.check_overwrite(head, destination).await
         {
             if !force {
-                return Err(objection);
+                return Err(error);
             }
             self.require_admin_at(&storage, head, tag.clone()).await?;
             discards = true;

@@ -47,7 +47,7 @@ export function App() {
   const tab = route.ps ? STUDIO : (TABS.find(({ home }) => home.view === route.view) ?? POLICIES);
   // The open policy stays selected between Policies and Studio, and the plan between Plans and
   // Picture.
-  const wayTo = ({ home }: Tab): Route => {
+  const routeTo = ({ home }: Tab): Route => {
     if (home.view === "policies") return { ...home, pol: route.pol };
     return "plan" in home ? { ...home, plan: route.plan } : home;
   };
@@ -58,7 +58,7 @@ export function App() {
     visit(there);
   };
   useKeys({
-    ...Object.fromEntries(TABS.map((other) => [other.key, () => go(wayTo(other))])),
+    ...Object.fromEntries(TABS.map((other) => [other.key, () => go(routeTo(other))])),
     t: toggleTheme,
     "?": showHelp,
   });
@@ -78,7 +78,7 @@ export function App() {
           {TABS.map((other) => (
             <Link
               key={other.key}
-              to={wayTo(other)}
+              to={routeTo(other)}
               aria-current={other === tab ? "page" : undefined}
               aria-keyshortcuts={other.key}
             >

@@ -27,12 +27,12 @@ export function useRender(): () => void {
  * Like `useState`, but saved with the history entry as JSON. Until it is set, it follows `initial`.
  */
 export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
-  const [whole, render] = [useName(name), useRender()];
+  const [fullName, render] = [useName(name), useRender()];
   const set = (value: T) => {
-    keep(whole, value);
+    keep(fullName, value);
     render();
   };
-  return [(recallKept(whole) as T | undefined) ?? initial, set];
+  return [(recallKept(fullName) as T | undefined) ?? initial, set];
 }
 
 /**
@@ -40,17 +40,17 @@ export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
  * position is reached or the user acts.
  */
 export function useKeptScroll(name: string, element: RefObject<HTMLElement | null>): void {
-  const [whole, step] = [useName(name), stepId()];
+  const [fullName, step] = [useName(name), stepId()];
   const lastStep = useRef(step);
   useLayoutEffect(() => {
     const box = element.current;
     if (!box) return;
     if (lastStep.current !== step) box.scrollTo(0, 0);
     lastStep.current = step;
-    let sought = recallKept(whole) as { left: number; top: number } | undefined;
+    let sought = recallKept(fullName) as { left: number; top: number } | undefined;
     const stop = () => {
       sought = undefined;
-      growth.disconnect();
+      observer.disconnect();
     };
     const seek = () => {
       if (sought) box.scrollTo(sought);
@@ -58,10 +58,11 @@ export function useKeptScroll(name: string, element: RefObject<HTMLElement | nul
         stop();
     };
     const note = () => {
-      if (!sought && step === stepId()) keep(whole, { left: box.scrollLeft, top: box.scrollTop });
+      if (!sought && step === stepId())
+        keep(fullName, { left: box.scrollLeft, top: box.scrollTop });
     };
-    const growth = new MutationObserver(seek);
-    growth.observe(box, { childList: true, subtree: true });
+    const observer = new MutationObserver(seek);
+    observer.observe(box, { childList: true, subtree: true });
     seek();
     const listening = new AbortController();
     const options = { signal: listening.signal, passive: true };
@@ -71,5 +72,5 @@ export function useKeptScroll(name: string, element: RefObject<HTMLElement | nul
       stop();
       listening.abort();
     };
-  }, [whole, step, element]);
+  }, [fullName, step, element]);
 }

@@ -43,7 +43,7 @@ const LATEST = "latest";
 let step = enter(history.state ?? (isReload() ? recallStep(LATEST) : null));
 let recentWrites = 0;
 
-function inAddress(): Route {
+function routeInUrl(): Route {
   return Object.fromEntries(new URLSearchParams(location.search));
 }
 
@@ -59,7 +59,7 @@ function isReload(): boolean {
 
 /** Restores the step with this id, or starts a new one if the page has not been there before. */
 function enter(id: unknown): Step {
-  const present = recallStep<Step>(id) ?? newStep(inAddress());
+  const present = recallStep<Step>(id) ?? newStep(routeInUrl());
   history.replaceState(present.id, "", href(present.route));
   return present;
 }
@@ -76,13 +76,13 @@ function show(route: Route): void {
   dispatchEvent(new Event(CHANGED));
 }
 
-function catchUp(): void {
-  if (href(step.route) !== href(inAddress())) history.replaceState(step.id, "", href(step.route));
+function syncUrl(): void {
+  if (href(step.route) !== href(routeInUrl())) history.replaceState(step.id, "", href(step.route));
 }
 
 /** Navigates, and adds an entry to the history. */
 export function visit(route: Route): void {
-  catchUp();
+  syncUrl();
   if (href(route) !== href(step.route)) {
     step = newStep(route);
     history.pushState(step.id, "", href(route));
@@ -94,11 +94,11 @@ export function visit(route: Route): void {
 export function adjust(changes: Route): void {
   show({ ...step.route, ...changes });
   recentWrites += 1;
-  if (recentWrites <= BURST.writes) catchUp();
+  if (recentWrites <= BURST.writes) syncUrl();
   if (recentWrites > 1) return;
   setTimeout(() => {
     recentWrites = 0;
-    catchUp();
+    syncUrl();
   }, BURST.ms);
 }
 

@@ -113,13 +113,13 @@ pub fn eval(args: Eval, context: &Context) -> CommandResult {
     } else {
         Format::Cue
     };
-    let detail = CueStyle {
+    let style = CueStyle {
         incomplete: !args.concrete,
         optional: args.show_optional,
         hidden: args.show_hidden,
         spaces: true,
     };
-    print(args.export, default_format, detail, context)
+    print(args.export, default_format, style, context)
 }
 
 /// Prints nothing unless everything evaluates, so that partial output is never mistaken for the
@@ -127,7 +127,7 @@ pub fn eval(args: Eval, context: &Context) -> CommandResult {
 fn print(
     args: Export,
     default_format: Format,
-    detail: CueStyle,
+    style: CueStyle,
     context: &Context,
 ) -> CommandResult {
     let (format, file) = args.destination(default_format)?;
@@ -137,14 +137,14 @@ fn print(
         &args.expression,
         DocumentMode::Merged,
         context,
-        |evaluator, subject| {
-            match (format, subject.expression) {
+        |evaluator, selected| {
+            match (format, selected.expression) {
                 (_, Some(expression)) if names_each => output.push(format!("// {expression}\n")),
                 (Format::Yaml, _) if !output.is_empty() => output.push("---\n".into()),
                 (Format::Cue, _) if !output.is_empty() => output.push("// ---\n".into()),
                 _ => {}
             }
-            output.push(encode(evaluator, subject.value, format, detail)?);
+            output.push(encode(evaluator, selected.value, format, style)?);
             Ok(())
         },
     )?;
@@ -161,7 +161,7 @@ fn encode(
     evaluator: &mut Evaluator,
     value: Value,
     format: Format,
-    detail: CueStyle,
+    style: CueStyle,
 ) -> Result<String, Diagnostics> {
     Ok(match format {
         Format::Json => evaluator.reveal_as_json(value)? + "\n",
@@ -180,16 +180,16 @@ fn encode(
             }
         },
         Format::Cue => {
-            evaluator.check(value, !detail.incomplete)?;
+            evaluator.check(value, !style.incomplete)?;
             let options = RenderOptions {
-                optional: detail.optional,
-                definitions: detail.incomplete,
-                hidden: detail.hidden,
+                optional: style.optional,
+                definitions: style.incomplete,
+                hidden: style.hidden,
                 reveal: true,
                 results: false,
             };
             let text = evaluator.render(value, options);
-            let indent = if detail.spaces { "    " } else { "\t" };
+            let indent = if style.spaces { "    " } else { "\t" };
             let lines = text.trim_end_matches('\n').split('\n').map(|line| {
                 let content = line.trim_start_matches('\t');
                 format!("{}{content}\n", indent.repeat(line.len() - content.len()))

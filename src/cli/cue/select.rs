@@ -74,14 +74,14 @@ impl Selection {
             .map(|text| FlagExpression::parse("--expression", text));
         let expressions = expressions.collect::<Result<Vec<_>, _>>()?;
 
-        let apart =
+        let is_per_document =
             schema.is_some() || documents == DocumentMode::Separate && !inputs.documents.is_empty();
-        if apart && inputs.documents.is_empty() {
+        if is_per_document && inputs.documents.is_empty() {
             return Err(Failure::error(
                 "--schema needs a JSON, YAML or TOML document to apply to",
             ));
         }
-        if apart && !inputs.has_cue() {
+        if is_per_document && !inputs.has_cue() {
             return Err(Failure::error(
                 "there is no CUE to check the documents against",
             ));
@@ -102,7 +102,7 @@ impl Selection {
                     visit: &mut visit,
                     errors: &mut errors,
                 };
-                if apart {
+                if is_per_document {
                     return run.documents(&inputs.documents, schema.as_ref(), start);
                 }
                 let outcome = run.package(&inputs.documents, package);
@@ -232,12 +232,12 @@ impl PackageEvaluation<'_> {
     }
 
     fn visit_value(&mut self, value: Value, written: Option<&FlagExpression>, is_document: bool) {
-        let subject = SelectedValue {
+        let selected = SelectedValue {
             value,
             expression: written.map(|written| written.source.text()),
             is_document,
         };
-        if let Err(found) = (self.visit)(&mut self.evaluator, subject) {
+        if let Err(found) = (self.visit)(&mut self.evaluator, selected) {
             self.errors.extend(found.0);
         }
     }

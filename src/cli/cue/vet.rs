@@ -18,12 +18,12 @@ pub fn run(args: Args, context: &Context) -> CommandResult {
         &[],
         DocumentMode::Separate,
         context,
-        |evaluator, subject| {
+        |evaluator, selected| {
             evaluator
-                .check(subject.value, args.concrete != Some(false))
+                .check(selected.value, args.concrete != Some(false))
                 .map_err(|mut errors| {
-                    let may_be_meant = args.concrete.is_none() && !subject.is_document;
-                    if may_be_meant && evaluator.check(subject.value, false).is_ok() {
+                    let may_be_meant = args.concrete.is_none() && !selected.is_document;
+                    if may_be_meant && evaluator.check(selected.value, false).is_ok() {
                         for error in &mut errors.0 {
                             error
                                 .hint

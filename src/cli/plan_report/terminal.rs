@@ -16,8 +16,11 @@ pub fn heading(report: &PlanReport) -> Text {
         Tone::Strong,
         escape_newlines(origin.name.as_deref().unwrap_or("")),
     );
-    if let Some(standing) = &report.applicability {
-        text.push(Tone::Strong, format!(" ({})", standing.status.as_str()));
+    if let Some(applicability) = &report.applicability {
+        text.push(
+            Tone::Strong,
+            format!(" ({})", applicability.status.as_str()),
+        );
     }
     let mut fact = |tone, label: &str, value: Option<String>| {
         if let Some(value) = value.filter(|value| !value.is_empty()) {
@@ -55,19 +58,19 @@ pub fn heading(report: &PlanReport) -> Text {
 }
 
 /// Renders a plan from its first change to its outputs, with no newline at the end.
-pub fn plan(report: &PlanReport, detail: DiffOptions) -> Result<Text, Failure> {
+pub fn plan(report: &PlanReport, options: DiffOptions) -> Result<Text, Failure> {
     let mut text = Text::from("\n");
     if report.has_actions() {
         text.push(Tone::Plain, "pravo will perform the following actions:\n\n");
     }
     for edit in &report.policy_edits {
-        policy_edit(&mut text, edit, detail);
+        policy_edit(&mut text, edit, options);
     }
     // Entries that change only a record come first, since that is the order of an apply.
     let (records, objects): (Vec<_>, Vec<_>) =
         (report.entries.iter()).partition(|entry| entry.operation == Operation::Keep);
     for entry in records.into_iter().chain(objects) {
-        block(&mut text, entry, detail)?;
+        block(&mut text, entry, options)?;
     }
     verdicts(&mut text, &report.review);
     if report.has_actions() {
@@ -86,7 +89,7 @@ pub fn plan(report: &PlanReport, detail: DiffOptions) -> Result<Text, Failure> {
     if let Some(Coverage { counts, .. }) = coverage.filter(|it| !it.counts.is_empty()) {
         text.push(Tone::Faint, format!("\nGraph: {}", counts.join(" · ")));
     }
-    outputs(&mut text, report, detail);
+    outputs(&mut text, report, options);
     Ok(text)
 }
 
@@ -106,20 +109,20 @@ fn approvals(approvals: &Approvals) -> Text {
     };
     let mut text =
         Text::toned(tone, format!("Approvals: {}. ", approvals.count)).plain(&approvals.demand);
-    for (name, discount) in &approvals.given {
-        let standing = match discount {
+    for (name, not_counted) in &approvals.given {
+        let status = match not_counted {
             Some(why) => format!("does not count: {why}"),
             None => "counts".to_owned(),
         };
         text.push(
             Tone::Plain,
-            format!("\n  {} {standing}", escape_newlines(name)),
+            format!("\n  {} {status}", escape_newlines(name)),
         );
     }
     text
 }
 
-pub fn drift(report: &DriftReport, detail: DiffOptions) -> Result<Text, Failure> {
+pub fn drift(report: &DriftReport, options: DiffOptions) -> Result<Text, Failure> {
     let (drifted, refreshed) = (report.drifted.len(), report.refreshed);
     let pending = format!("{} pending changes in the configuration.", report.pending);
     if drifted == 0 {
@@ -134,7 +137,7 @@ pub fn drift(report: &DriftReport, detail: DiffOptions) -> Result<Text, Failure>
         let header = format!("{} ({}) {}", entry.addr, entry.type_name, drifted.predicate);
         comment(&mut text, Tone::Strong, &header);
         if entry.operation == Operation::Update {
-            object(&mut text, entry, detail)?;
+            object(&mut text, entry, options)?;
         }
         text.push(Tone::Plain, "\n");
     }
@@ -158,11 +161,11 @@ fn comment(text: &mut Text, tone: Tone, words: &str) {
     text.push(Tone::Plain, "\n");
 }
 
-fn policy_edit(text: &mut Text, edit: &PolicyEdit, detail: DiffOptions) {
+fn policy_edit(text: &mut Text, edit: &PolicyEdit, options: DiffOptions) {
     let header = format!("the policy {} {}", edit.name, edit.predicate());
     comment(text, Tone::Strong, &header);
-    if edit.effect == PolicyEffect::Changed || detail.shows_unchanged {
-        draw(text, &rows(&edit.diff(), detail.shows_unchanged));
+    if edit.effect == PolicyEffect::Changed || options.shows_unchanged {
+        draw(text, &rows(&edit.diff(), options.shows_unchanged));
     }
     text.push(Tone::Plain, "\n");
 }
@@ -210,16 +213,16 @@ fn wording(operation: Operation) -> (&'static str, &'static str, Tone) {
 }
 
 fn headers(entry: &ReportEntry) -> Vec<String> {
-    let (addr, stays) = (&entry.addr, entry.operation == Operation::Keep);
+    let (addr, is_unchanged) = (&entry.addr, entry.operation == Operation::Keep);
     let (predicate, ..) = wording(entry.operation);
     let mut headers = Vec::new();
     if let Some(from) = &entry.moved_from {
-        let gloss = if stays {
+        let note = if is_unchanged {
             " (record renamed; no change to the object)"
         } else {
             ""
         };
-        headers.push(format!("{from} will be moved to {addr}{gloss}"));
+        headers.push(format!("{from} will be moved to {addr}{note}"));
     }
     match &entry.imported_from {
         Some(target) => {
@@ -228,7 +231,7 @@ fn headers(entry: &ReportEntry) -> Vec<String> {
                 "{addr} will be imported from {target} and {predicate}"
             ));
         }
-        None if stays => {}
+        None if is_unchanged => {}
         None => headers.push(format!("{addr} ({}) {predicate}", entry.type_name)),
     }
     if !entry.rewrites.is_empty() {
@@ -244,7 +247,7 @@ fn headers(entry: &ReportEntry) -> Vec<String> {
 }
 
 /// Writes one entry of a plan: its comment lines, and then its diff if the object changes.
-fn block(text: &mut Text, entry: &ReportEntry, detail: DiffOptions) -> Result<(), Failure> {
+fn block(text: &mut Text, entry: &ReportEntry, options: DiffOptions) -> Result<(), Failure> {
     for header in headers(entry) {
         comment(text, Tone::Strong, &header);
     }
@@ -255,18 +258,18 @@ fn block(text: &mut Text, entry: &ReportEntry, detail: DiffOptions) -> Result<()
         comment(text, Tone::Bad, &format!("({protection})"));
     }
     if entry.operation != Operation::Keep {
-        object(text, entry, detail)?;
+        object(text, entry, options)?;
     }
     text.push(Tone::Plain, "\n");
     Ok(())
 }
 
-fn object(text: &mut Text, entry: &ReportEntry, detail: DiffOptions) -> Result<(), Failure> {
+fn object(text: &mut Text, entry: &ReportEntry, options: DiffOptions) -> Result<(), Failure> {
     let (_, marker, tone) = wording(entry.operation);
     text.push(tone, marker);
     text.push(Tone::Plain, format!(" {}: {{\n", entry.labels.join(": ")));
-    let attributes = entry.diff(detail.secrecy).map_err(Failure::error)?;
-    draw(text, &rows(&attributes, detail.shows_unchanged));
+    let attributes = entry.diff(options.secrecy).map_err(Failure::error)?;
+    draw(text, &rows(&attributes, options.shows_unchanged));
     text.push(Tone::Plain, "    }\n");
     Ok(())
 }
@@ -315,12 +318,12 @@ fn verdicts(text: &mut Text, review: &Review) {
     }
 }
 
-fn outputs(text: &mut Text, report: &PlanReport, detail: DiffOptions) {
+fn outputs(text: &mut Text, report: &PlanReport, options: DiffOptions) {
     if !report.outputs.is_empty() {
         text.push(Tone::Strong, "\nOutputs:");
     }
     for output in &report.outputs {
-        let nodes = output.diff_of(|value| value, detail.secrecy);
+        let nodes = output.diff_of(|value| value, options.secrecy);
         if let Some(line) = output_on_one_line(&nodes) {
             text.push(
                 Tone::Plain,
@@ -336,7 +339,7 @@ fn outputs(text: &mut Text, report: &PlanReport, detail: DiffOptions) {
             );
             continue;
         }
-        for row in rows(&nodes, detail.shows_unchanged) {
+        for row in rows(&nodes, options.shows_unchanged) {
             text.push(Tone::Plain, "\n");
             draw_row(text, &row);
         }

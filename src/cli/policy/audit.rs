@@ -60,8 +60,8 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
 }
 
 fn audit_cluster(arguments: Arguments, context: &Context) -> CommandResult {
-    let library = arguments.data.library(arguments.tags.resolve()?);
-    let rules = library.load(&arguments.rules, &Catalog::empty())?;
+    let rule_loader = arguments.data.rule_loader(arguments.tags.resolve()?);
+    let rules = rule_loader.load(&arguments.rules, &Catalog::empty())?;
     let policies = Vec::from_iter(rules.into_iter().map(|rule| rule.policy));
     let mut checker = Checker::new(&policies);
     checker.baseline = arguments.report.baseline(&policies)?;
@@ -131,7 +131,7 @@ fn audit_state(arguments: Arguments, context: &Context) -> CommandResult {
         }
         checker.check(&Input {
             name: "state".to_owned(),
-            form: InputKind::Pravo,
+            kind: InputKind::Pravo,
             document: Document::of_records(resources, arguments.clock.now()),
         })?;
         arguments.report.print(&checker.report, None, &[], context)

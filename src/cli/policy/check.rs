@@ -56,25 +56,25 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
         return Err(Failure::error("--explain needs --format text or json"));
     }
     let catalog = arguments.schemas.add_to(arguments.form.catalog())?;
-    let library = arguments.data.library(Tags::default());
-    let rules = library.load(&arguments.rules, &Catalog::empty())?;
+    let rule_loader = arguments.data.rule_loader(Tags::default());
+    let rules = rule_loader.load(&arguments.rules, &Catalog::empty())?;
     let policies: Vec<_> = rules.into_iter().map(|rule| rule.policy).collect();
 
     let source = (arguments.source.as_deref().map(TerraformFiles::open)).transpose()?;
-    let reading = &ReadOptions {
+    let options = &ReadOptions {
         audit: arguments.audit,
         source: source.map(Into::into),
         reads: selection(&policies),
-        ..arguments.form.reading(arguments.clock.now())
+        ..arguments.form.read_options(arguments.clock.now())
     };
     let mut checker = Checker::new(&policies);
     checker.baseline = arguments.report.baseline(&policies)?;
     checker.explain = arguments.explain.clone();
-    checker.terraform_files = reading.source.clone();
+    checker.terraform_files = options.source.clone();
     let mut schemas = TofuSchemas::new(&policies, &catalog);
     let mut run = CheckRun::new(checker, catalog);
 
-    let search = InputSearch::new(&arguments.ignore, reading)?;
+    let search = InputSearch::new(&arguments.ignore, options)?;
     let mut files = Vec::new();
     for path in arguments.inputs.iter().cloned() {
         match path == Path::new(STANDARD_INPUT) {
@@ -87,7 +87,7 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     }
     let (mut review, mut plans) = (None, Vec::new());
     let read = |file: &CandidateFile| match file.path == Path::new(STANDARD_INPUT) {
-        true => Input::from_reader(STANDARD_INPUT.to_owned(), std::io::stdin().lock(), reading)
+        true => Input::from_reader(STANDARD_INPUT.to_owned(), std::io::stdin().lock(), options)
             .map(Some),
         false => search.read(file),
     };
@@ -100,14 +100,14 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
                 continue;
             };
             let input = &judged.input;
-            match &input.form {
+            match &input.kind {
                 InputKind::Admission(only) if files.len() == 1 => review = Some(only.clone()),
                 InputKind::Tofu => {
                     find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?
                 }
                 _ => {}
             }
-            if context.markdown() && matches!(input.form, InputKind::Tofu | InputKind::Pravo) {
+            if context.markdown() && matches!(input.kind, InputKind::Tofu | InputKind::Pravo) {
                 let plan_report = PlanReport::of_document(&input.name, &input.document);
                 plans.push(plan_report.map_err(InputError::from)?);
             }
@@ -129,7 +129,7 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
         flat_steps,
         evaluated,
         evaluated_resources,
-    } = checker.effort;
+    } = checker.work;
     let work = format!(
         "flat checks took {flat_steps} steps; evaluated {evaluated} changes and {evaluated_resources} resources"
     );

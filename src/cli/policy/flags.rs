@@ -23,7 +23,7 @@ pub struct DataFlags {
 }
 
 impl DataFlags {
-    pub fn library(&self, tags: Tags) -> RuleLoader {
+    pub fn rule_loader(&self, tags: Tags) -> RuleLoader {
         RuleLoader {
             pravo_package: pravo_package(),
             data: self.data.clone(),
@@ -73,7 +73,7 @@ enum InputForm {
 }
 
 impl FormFlags {
-    pub fn reading(&self, now: Timestamp) -> ReadOptions {
+    pub fn read_options(&self, now: Timestamp) -> ReadOptions {
         ReadOptions {
             as_data: self.form == InputForm::Data,
             ..ReadOptions::at(now)

@@ -62,7 +62,7 @@ fn parse_stale_after(text: &str) -> Result<Duration, StaleAfterError> {
 pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let settings = WebhookSettings {
         rules: arguments.rules,
-        library: arguments.data.library(Tags::default()),
+        rule_loader: arguments.data.rule_loader(Tags::default()),
         catalog: arguments.schemas.add_to(Catalog::for_cluster())?,
         certificate: arguments.tls_cert,
         key: arguments.tls_key,
@@ -83,10 +83,10 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
                 _ = interrupt.recv() => {}
             }
         });
-        let binding = Webhook::bind(&arguments.listen, settings, watching, Box::new(log.clone()));
+        let startup = Webhook::bind(&arguments.listen, settings, watching, Box::new(log.clone()));
         // Startup may wait long for the cluster, so a signal must be able to end it.
         let webhook = tokio::select! {
-            bound = binding => bound?,
+            bound = startup => bound?,
             () = &mut stop => return Ok(Exit::Success),
         };
         log(&format!("listening on https://{}", webhook.address()?));

@@ -18,7 +18,7 @@ const REGISTRIES: &str = "PRAVO_REGISTRIES";
 const BAR: &str = "Downloading {msg} {wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}";
 
 pub fn installer(context: &Context) -> Result<Installer, Failure> {
-    let watcher = DownloadProgress {
+    let progress = DownloadProgress {
         context: context.clone(),
         display: MultiProgress::new(),
         bars: Mutex::default(),
@@ -29,14 +29,14 @@ pub fn installer(context: &Context) -> Result<Installer, Failure> {
         started_in: context.started_in(),
     };
     let mirror = context.variable(MIRROR).map(|text| parse_url(MIRROR, text));
-    let origins = InstallSettings::new(
+    let settings = InstallSettings::new(
         context.home()?,
         mirror.transpose()?,
         registries(context)?,
         &environment,
-        Arc::new(move |subject, event| watcher.show(subject, event)),
+        Arc::new(move |target, event| progress.show(target, event)),
     );
-    Ok(Installer::new(context.directory(), origins))
+    Ok(Installer::new(context.directory(), settings))
 }
 
 pub fn launch(context: &Context) -> LaunchOptions {
@@ -84,34 +84,34 @@ struct DownloadProgress {
 }
 
 impl DownloadProgress {
-    fn show(&self, subject: &DownloadTarget, event: DownloadEvent<'_>) {
+    fn show(&self, target: &DownloadTarget, event: DownloadEvent<'_>) {
         let mut bars = self.bars.lock();
         match event {
             DownloadEvent::Progress { bytes, total } => {
                 let bar = bars
-                    .entry(subject.clone())
-                    .or_insert_with(|| self.begin(subject));
+                    .entry(target.clone())
+                    .or_insert_with(|| self.begin(target));
                 bar.set_length(total.unwrap_or(bytes));
                 bar.set_position(bytes);
             }
             DownloadEvent::Ended => bars
-                .remove(subject)
+                .remove(target)
                 .iter()
                 .for_each(ProgressBar::finish_and_clear),
             DownloadEvent::Warning(warning) => self.display.suspend(|| {
-                (self.context).warn(format_args!("{} {}: {warning}", subject.kind, subject.name));
+                (self.context).warn(format_args!("{} {}: {warning}", target.kind, target.name));
             }),
         }
     }
 
-    fn begin(&self, subject: &DownloadTarget) -> ProgressBar {
+    fn begin(&self, target: &DownloadTarget) -> ProgressBar {
         if !self.context.is_live() {
-            self.context.err(format!("Downloading {}...", subject.name));
+            self.context.err(format!("Downloading {}...", target.name));
             return ProgressBar::hidden();
         }
         let style =
             ProgressStyle::with_template(BAR).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::no_length().with_style(style);
-        self.display.add(bar.with_message(subject.name.clone()))
+        self.display.add(bar.with_message(target.name.clone()))
     }
 }

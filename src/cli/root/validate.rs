@@ -6,7 +6,7 @@ use crate::hcl::with_unknown_variables;
 
 pub fn run(tags: &TagFlags, context: &Context) -> CommandResult {
     let mut root = super::load(context, &with_unknown_variables(tags.resolve()?))?;
-    let census = root
+    let counts = root
         .validate()
         .map_err(|error| Failure::from(error).with_exit(Exit::Invalid))?;
     let DeclarationCounts {
@@ -16,7 +16,7 @@ pub fn run(tags: &TagFlags, context: &Context) -> CommandResult {
         outputs,
         providers,
         resources,
-    } = census;
+    } = counts;
     if context.json() {
         context.out_json(&serde_json::json!({
             "calls": calls,

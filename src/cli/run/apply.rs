@@ -114,7 +114,7 @@ async fn plan_and_apply(
             "--json cannot ask; pass --auto-approve or a saved plan",
         ));
     }
-    let progress = Progress::or_events(context);
+    let progress = Progress::with_json_events(context);
     let tags = setup::tags_of(&flags.tags, options.purpose)?;
     let runner = setup::runner_with_progress(context, tags, OpenMode::Write, progress).await?;
     setup::catch_signals(context, &runner)?;
@@ -161,9 +161,9 @@ async fn confirm(runner: &Runner, destroying: bool, context: &Context) -> Result
         true => "Do you really want to destroy all resources?",
         false => "Do you want to perform these actions?",
     };
-    let asker = context.clone();
+    let prompter = context.clone();
     let agreed = tokio::select! {
-        answer = tokio::task::spawn_blocking(move || asker.confirm(question)) => {
+        answer = tokio::task::spawn_blocking(move || prompter.confirm(question)) => {
             answer.map_err(Failure::error)??
         }
         () = runner.interrupt.reaches(1) => false,
@@ -187,7 +187,7 @@ async fn apply_saved(
         context,
         &tags.map_err(Failure::error)?,
         state,
-        Progress::or_events(context),
+        Progress::with_json_events(context),
     )?;
     setup::catch_signals(context, &runner)?;
     let Some(selected) = runner.outstanding(&loaded, request)? else {

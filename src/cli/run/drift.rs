@@ -27,7 +27,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     arguments.markdown.apply_to(context)?;
     let tags = setup::tags_of(&arguments.tags, Purpose::DriftScan)?;
-    let progress = Progress::unobtrusive(context);
+    let progress = Progress::quiet(context);
     let runner = setup::runner_with_progress(context, tags, OpenMode::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
     let limit = arguments.limit.unwrap_or(usize::MAX);
@@ -35,31 +35,30 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
         true => RefreshSelection::Only(runner.due_for_refresh().into_iter().take(limit).collect()),
         false => RefreshSelection::All,
     };
-    let survey = runner.scan_for_drift(refresh).await?;
-    let (document, pending) = (&survey.plan.document, survey.pending);
+    let scan = runner.scan_for_drift(refresh).await?;
+    let (document, pending) = (&scan.plan.document, scan.pending);
     if context.json() {
         context.out_json(&json!({
             "time": document.created,
             "root": std::env::current_dir()?.display().to_string(),
             "actor": document.actor,
-            "drifted": survey.drift.iter().map(entry).collect::<Vec<_>>(),
+            "drifted": scan.drift.iter().map(entry).collect::<Vec<_>>(),
             "pending_changes": pending,
             "summary": {
-                "refreshed": survey.refreshed,
-                "drifted": survey.drift.len(),
+                "refreshed": scan.refreshed,
+                "drifted": scan.drift.len(),
                 "pending_changes": pending,
             },
         }));
     } else if context.markdown() {
-        context
-            .out_markdown(|| markdown::drift(&DriftReport::of(&survey), DiffOptions::of(context)));
+        context.out_markdown(|| markdown::drift(&DriftReport::of(&scan), DiffOptions::of(context)));
     } else {
         context.out(terminal::drift(
-            &DriftReport::of(&survey),
+            &DriftReport::of(&scan),
             DiffOptions::of(context),
         )?);
     }
-    Ok(if survey.drift.is_empty() {
+    Ok(if scan.drift.is_empty() {
         Exit::Success
     } else {
         Exit::Changes

@@ -25,7 +25,7 @@ type ActiveWork = IndexMap<(Address, ProviderCall), (String, Instant)>;
 
 pub struct Progress {
     context: Context,
-    form: ProgressMode,
+    mode: ProgressMode,
     /// The warnings printed so far. A plan and its apply raise the same ones, which are shown once.
     warned: RefCell<HashSet<String>>,
     active: Arc<Mutex<ActiveWork>>,
@@ -131,7 +131,7 @@ fn sentence(event: &Event) -> Option<String> {
 
 impl Progress {
     pub fn new(context: &Context) -> Progress {
-        Progress::in_form(
+        Progress::with_mode(
             context,
             if context.is_live() {
                 ProgressMode::Live
@@ -142,16 +142,16 @@ impl Progress {
     }
 
     /// Reports progress as JSON events under `--json`, and otherwise like `new`.
-    pub fn or_events(context: &Context) -> Progress {
+    pub fn with_json_events(context: &Context) -> Progress {
         match context.json() {
-            true => Progress::in_form(context, ProgressMode::Events),
+            true => Progress::with_mode(context, ProgressMode::Events),
             false => Progress::new(context),
         }
     }
 
     /// Prints no lines of progress, for a command whose short answer would be lost among them.
-    pub fn unobtrusive(context: &Context) -> Progress {
-        Progress::in_form(
+    pub fn quiet(context: &Context) -> Progress {
+        Progress::with_mode(
             context,
             if context.is_live() {
                 ProgressMode::Live
@@ -161,10 +161,10 @@ impl Progress {
         )
     }
 
-    fn in_form(context: &Context, form: ProgressMode) -> Progress {
+    fn with_mode(context: &Context, mode: ProgressMode) -> Progress {
         Progress {
             context: context.clone(),
-            form,
+            mode,
             warned: RefCell::default(),
             active: Arc::default(),
             display: RefCell::default(),
@@ -181,7 +181,7 @@ impl Progress {
         if let Event::PlanningAgain = event {
             self.context.progress(format!("{PLANNING_AGAIN}\n"));
         }
-        match self.form {
+        match self.mode {
             ProgressMode::Lines => self.print(&event),
             ProgressMode::Live => self.redraw(event),
             ProgressMode::Events => self.context.out_json_line(&json_event(event)),
@@ -229,12 +229,12 @@ impl Progress {
     }
 }
 
-fn display(underway: Arc<Mutex<ActiveWork>>) -> ProgressBar {
+fn display(active: Arc<Mutex<ActiveWork>>) -> ProgressBar {
     let draw = move |_: &ProgressState, screen: &mut dyn Write| {
-        let underway = underway.lock();
-        let shown = underway.values().take(MAX_LIVE_LINES);
+        let active = active.lock();
+        let shown = active.values().take(MAX_LIVE_LINES);
         let lines = shown.map(|(text, since)| format!("{text} {}s", since.elapsed().as_secs()));
-        let hidden = underway.len().saturating_sub(MAX_LIVE_LINES);
+        let hidden = active.len().saturating_sub(MAX_LIVE_LINES);
         let rest = (hidden > 0).then(|| format!("and {hidden} more"));
         // `screen` is a string buffer, so writing to it cannot fail.
         let _ = screen.write_str(&lines.chain(rest).collect::<Vec<_>>().join("\n"));

@@ -30,19 +30,19 @@ pub(super) fn tags_of(flags: &TagFlags, purpose: Purpose) -> Result<Tags, Failur
 }
 
 /// Loads the root and opens its state.
-pub async fn runner(context: &Context, tags: Tags, need: OpenMode) -> Result<Runner, Failure> {
-    runner_with_progress(context, tags, need, Progress::new(context)).await
+pub async fn runner(context: &Context, tags: Tags, mode: OpenMode) -> Result<Runner, Failure> {
+    runner_with_progress(context, tags, mode, Progress::new(context)).await
 }
 
 pub(super) async fn runner_with_progress(
     context: &Context,
     tags: Tags,
-    need: OpenMode,
+    mode: OpenMode,
     progress: Progress,
 ) -> Result<Runner, Failure> {
     let mut root = cli::root::load(context, &tags)?;
     let location = root.settings(context.variables())?.state;
-    let state = cli::state::open(context, &location, need).await?;
+    let state = cli::state::open(context, &location, mode).await?;
     assemble(context, root, state, progress)
 }
 
@@ -79,9 +79,9 @@ fn assemble(
 }
 
 /// Opens the state alone.
-pub async fn state(context: &Context, tags: &Tags, need: OpenMode) -> Result<State, Failure> {
+pub async fn state(context: &Context, tags: &Tags, mode: OpenMode) -> Result<State, Failure> {
     let settings = cli::root::settings(context, tags)?;
-    cli::state::open(context, &settings.state, need).await
+    cli::state::open(context, &settings.state, mode).await
 }
 
 /// Whether a word names a stored plan rather than a file.
@@ -104,14 +104,14 @@ pub(super) async fn saved_plan(
     context: &Context,
     name: &Path,
     flags: &TagFlags,
-    need: OpenMode,
+    mode: OpenMode,
 ) -> Result<(LoadedPlan, SavedPlanSource, State), Failure> {
     if !is_plan_id(name) {
         let file = PlanFile::read(name)?;
-        let state = state(context, &tags_for(&file, flags)?, need).await?;
+        let state = state(context, &tags_for(&file, flags)?, mode).await?;
         return Ok((file.open(&state).await?, SavedPlanSource::File(file), state));
     }
-    let state = state(context, &flags.resolve()?, need).await?;
+    let state = state(context, &flags.resolve()?, mode).await?;
     let (listed, loaded) = stored::open(&state, &name.to_string_lossy()).await?;
     let planned = &loaded.plan.tags.values;
     if let Some(other) = flags.plain.tags.iter().find(|tag| !planned.contains(tag)) {

@@ -41,7 +41,7 @@ fn plan_of_opentofu(file: &Path) -> Result<Option<Input>, InputError> {
         return Ok(None);
     }
     match Input::from_file(file, &ReadOptions::at(Timestamp::now())) {
-        Ok(input) => Ok(Some(input).filter(|input| matches!(input.form, InputKind::Tofu))),
+        Ok(input) => Ok(Some(input).filter(|input| matches!(input.kind, InputKind::Tofu))),
         Err(
             error @ (InputError::Unusable { .. }
             | InputError::Unrecognised { .. }
@@ -53,12 +53,12 @@ fn plan_of_opentofu(file: &Path) -> Result<Option<Input>, InputError> {
 
 /// Prints a plan as Markdown or for the terminal. `commands` are what its reviewer may run next.
 fn draw(plan_report: &PlanReport, commands: &[String], context: &Context) -> Result<(), Failure> {
-    let detail = DiffOptions::of(context);
+    let options = DiffOptions::of(context);
     if context.markdown() {
-        context.out_markdown(|| markdown::plan(plan_report, commands, detail));
+        context.out_markdown(|| markdown::plan(plan_report, commands, options));
     } else {
         context.out(terminal::heading(plan_report));
-        context.out(terminal::plan(plan_report, detail)?);
+        context.out(terminal::plan(plan_report, options)?);
     }
     Ok(())
 }
@@ -85,12 +85,13 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
         Progress::new(context),
     )?;
     let (state, snapshot) = (&runner.state, runner.state.snapshot());
-    let premises = (!loaded.progress.is_fully_applied())
+    let root_fingerprint = (!loaded.progress.is_fully_applied())
         .then(|| runner.fingerprint())
         .transpose()?;
-    let standing = loaded.applicability(&snapshot, premises.as_ref(), context.variables());
-    let (status, stale) = (standing.status, standing.reasons.clone());
-    let mut plan_report = PlanReport::of_saved(&loaded, standing, state).await?;
+    let applicability =
+        loaded.applicability(&snapshot, root_fingerprint.as_ref(), context.variables());
+    let (status, stale) = (applicability.status, applicability.reasons.clone());
+    let mut plan_report = PlanReport::of_saved(&loaded, applicability, state).await?;
     (plan_report.origin.name).get_or_insert_with(|| name.display().to_string());
     // An applied plan is not judged again by the present policies. The log names those that judged
     // it.

@@ -82,7 +82,7 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Co
     outer.plain.tags.extend(tags.plain.tags.clone());
     outer.plain.inject_vars |= tags.plain.inject_vars;
     outer.variables.0.extend(tags.variables.0.clone());
-    let open = async |need| setup::state(context, &outer.resolve()?, need).await;
+    let open = async |mode| setup::state(context, &outer.resolve()?, mode).await;
     match command {
         Command::List {
             pending,

@@ -34,7 +34,7 @@ struct Explanation {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
-    let (tags, progress) = (arguments.tags.resolve()?, Progress::unobtrusive(context));
+    let (tags, progress) = (arguments.tags.resolve()?, Progress::quiet(context));
     let runner = setup::runner_with_progress(context, tags, OpenMode::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
     let options = PlanOptions {

@@ -38,9 +38,9 @@ pub fn words(arguments: impl Iterator<Item = OsString>) -> Vec<CommandWord> {
 }
 
 impl KnownFlags {
-    fn of(grammar: &clap::Command) -> KnownFlags {
+    fn of(definition: &clap::Command) -> KnownFlags {
         let mut flags = KnownFlags::default();
-        for argument in all_arguments(grammar) {
+        for argument in all_arguments(definition) {
             let long = argument.get_long().map(str::to_owned);
             flags.long.extend(long.clone());
             if argument.get_action().takes_values() && !argument.is_require_equals_set() {

@@ -48,12 +48,12 @@ pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let advice = "pass --force to overwrite, or --only to import others";
     let refuse = |error| import_failure(&name, error, advice);
     let source = read_source(&arguments.file, &name).map_err(Failure::error)?;
-    let mut estate = ConvertedState::parse(source.text()).map_err(refuse)?;
+    let mut converted = ConvertedState::parse(source.text()).map_err(refuse)?;
     let tags = arguments.tags.resolve()?;
     let path = arguments
         .write
         .as_deref()
-        .filter(|_| !estate.objects.is_empty());
+        .filter(|_| !converted.objects.is_empty());
     let mut found = load(context, &tags);
     let has_files = cue_files(context.directory()).is_ok_and(|files| !files.is_empty());
     if found.is_err() && has_files && path.is_some() {
@@ -65,12 +65,12 @@ pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let mut instances = Vec::new();
     if let Ok(root) = found {
         instances.extend(root.instances().cloned());
-        estate.take_lifecycles(&root);
+        converted.take_lifecycles(&root);
     }
     instances.retain(|instance| path.is_none() || instance.address.parent().is_none());
-    estate.assign_owners(&instances, InstanceNaming::Flat);
+    converted.assign_owners(&instances, InstanceNaming::Flat);
     if !arguments.only.is_empty() {
-        (estate.keep_only(&flatten_addresses::<Vec<_>>(&arguments.only))).map_err(refuse)?;
+        (converted.keep_only(&flatten_addresses::<Vec<_>>(&arguments.only))).map_err(refuse)?;
     }
     let location = root::state_location(context, &tags)?;
 
@@ -78,9 +78,9 @@ pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let mut writing = None;
     if let Some(path) = path {
         let installer = providers::installer(context)?;
-        let providers = estate.providers(&installer, &instances, context.parallelism()?);
+        let providers = converted.providers(&installer, &instances, context.parallelism()?);
         let (providers, package) = (providers.map_err(refuse)?, package_name(context, &tags));
-        let draft = estate
+        let draft = converted
             .draft(&package, &providers, &providers::launch(context))
             .await;
         let draft = StarterFiles::of(draft.map_err(refuse)?, path);
@@ -92,22 +92,25 @@ pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let state = open(context, &location, OpenMode::Write).await?;
     let snapshot = state.snapshot();
     if !arguments.force {
-        estate.require_unrecorded(&snapshot).map_err(refuse)?;
+        converted.require_unrecorded(&snapshot).map_err(refuse)?;
     }
-    let imported = estate.import(&state, &snapshot, arguments.lock_timeout.duration());
+    let imported = converted.import(&state, &snapshot, arguments.lock_timeout.duration());
     let transaction = imported.await.map_err(refuse)?;
     let Some((draft, providers, package)) = writing else {
-        print_if_json(report(&estate, Some(&transaction), None, context), context);
+        print_if_json(
+            report(&converted, Some(&transaction), None, context),
+            context,
+        );
         context.progress("\nA plan deletes every record that the root does not declare. Declare these, or import again with --force --write FILE.");
         return Ok(Exit::Success);
     };
 
     draft.all().try_for_each(NewFile::write)?;
-    let planned = plan_starter(&estate, &providers, &package, &tags, context).await;
+    let planned = plan_starter(&converted, &providers, &package, &tags, context).await;
     let files = match planned {
         Ok(starter) => draft.replace(starter, arguments.force)?,
         Err(failure) => {
-            report(&estate, Some(&transaction), Some(&draft), context);
+            report(&converted, Some(&transaction), Some(&draft), context);
             context.warn(format!(
                 "{} is only a draft, since no plan could be made. Configure its providers in another file or in the environment, and import again with --force",
                 draft.main.path.display()
@@ -115,7 +118,7 @@ pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
             return Err(failure);
         }
     };
-    let document = report(&estate, Some(&transaction), Some(&files), context);
+    let document = report(&converted, Some(&transaction), Some(&files), context);
     let exit = verify_import(context, tags).await?;
     print_if_json(document, context);
     Ok(exit)
@@ -134,24 +137,24 @@ pub async fn import_migrated(
 ) -> Result<Json, Failure> {
     let advice = "nothing was imported. To overwrite pravo's records with OpenTofu's, run \"pravo state import-tfstate FILE --force\"";
     let refuse = |error| import_failure(name, error, advice);
-    let mut estate = ConvertedState::parse(text).map_err(refuse)?;
+    let mut converted = ConvertedState::parse(text).map_err(refuse)?;
     let root = load(context, tags)?;
-    estate.assign_owners(
+    converted.assign_owners(
         &Vec::from_iter(root.instances().cloned()),
         InstanceNaming::Migrated,
     );
-    estate.take_lifecycles(&root);
+    converted.take_lifecycles(&root);
     let state = open(
         context,
         &root::state_location(context, tags)?,
         OpenMode::Write,
     )
     .await?;
-    let transaction = estate
+    let transaction = converted
         .import_again(&state, lock_timeout)
         .await
         .map_err(refuse)?;
-    Ok(report(&estate, transaction.as_ref(), None, context))
+    Ok(report(&converted, transaction.as_ref(), None, context))
 }
 
 /// Words an import error. `advice` is added if the error is a conflict with what the state holds.
@@ -187,7 +190,7 @@ fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
 /// Makes the final starter with configured providers. The draft is a part of the root by now, so
 /// its providers have the configuration that the root's other files give them.
 async fn plan_starter(
-    estate: &ConvertedState,
+    converted: &ConvertedState,
     providers: &ProviderPackages,
     package: &str,
     tags: &Tags,
@@ -195,8 +198,8 @@ async fn plan_starter(
 ) -> Result<Starter, Failure> {
     initialise(context, tags)?;
     let runner = setup::runner(context, tags.clone(), OpenMode::Values).await?;
-    let plan = async |configured| estate.starter(package, providers, &configured).await;
-    let starter = runner.with_instances(&estate.instances(), plan).await?;
+    let plan = async |configured| converted.starter(package, providers, &configured).await;
+    let starter = runner.with_instances(&converted.instances(), plan).await?;
     starter.map_err(Failure::error)
 }
 
@@ -257,12 +260,12 @@ fn print_if_json(document: Json, context: &Context) {
 
 /// Prints what was imported and written, unless `--json` is set, and returns the JSON document.
 fn report(
-    estate: &ConvertedState,
+    converted: &ConvertedState,
     transaction: Option<&TxnId>,
     files: Option<&StarterFiles>,
     context: &Context,
 ) -> Json {
-    let (records, outputs) = (estate.objects.len(), estate.outputs.len());
+    let (records, outputs) = (converted.objects.len(), converted.outputs.len());
     let mut lines = vec![match transaction {
         Some(id) => format!(
             "Imported {} and {}. [txn {id}]",
@@ -283,7 +286,7 @@ fn report(
     if !context.json() {
         context.out(lines.join("\n"));
     }
-    let imported = estate.objects.iter().filter(|_| transaction.is_some());
+    let imported = converted.objects.iter().filter(|_| transaction.is_some());
     json!({
         "imported": Vec::from_iter(imported.map(|object| &object.address)),
         // This is always empty, and stays so that the JSON document keeps its keys.

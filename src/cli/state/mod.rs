@@ -157,12 +157,12 @@ impl StateFlags {
         ))
     }
 
-    async fn open(&self, need: OpenMode, context: &Context) -> Result<State, Failure> {
-        let location = match need {
+    async fn open(&self, mode: OpenMode, context: &Context) -> Result<State, Failure> {
+        let location = match mode {
             OpenMode::Write => self.location(context)?,
             OpenMode::Structure | OpenMode::Values => self.location_to_read(context)?,
         };
-        open(context, &location, need).await
+        open(context, &location, mode).await
     }
 }
 

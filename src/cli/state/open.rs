@@ -18,13 +18,13 @@ pub(super) const PASSPHRASES: [&str; 2] = ["PRAVO_PASSPHRASE", "PRAVO_IDENTITY_P
 pub async fn open(
     context: &Context,
     location: &Location,
-    need: OpenMode,
+    mode: OpenMode,
 ) -> Result<State, Failure> {
     let mut opener = opener(context)?;
-    if need != OpenMode::Structure {
+    if mode != OpenMode::Structure {
         opener.run.git_revision = git::revision(context.directory());
     }
-    Ok(warn(context, opener.open(location, need).await?))
+    Ok(warn(context, opener.open(location, mode).await?))
 }
 
 /// Opens the state with its values if the user has a key, and otherwise only its structure, which
@@ -82,10 +82,10 @@ fn aws_environment(context: &Context) -> AwsEnvironment {
 }
 
 pub(super) fn keychain(context: &Context) -> Result<Keychain, Failure> {
-    let asker = context.clone();
-    let ask = move |name: &str| match given_passphrase(&asker) {
+    let prompter = context.clone();
+    let ask = move |name: &str| match given_passphrase(&prompter) {
         Some(passphrase) => Ok(passphrase),
-        None => ask_passphrase(&asker, &format!("Passphrase for {name}: ")),
+        None => ask_passphrase(&prompter, &format!("Passphrase for {name}: ")),
     };
     let mut keychain = Keychain::new(identity_folder(context)?, user(context), Arc::new(ask));
     keychain.name = context.identity().map(Into::into);

@@ -159,15 +159,15 @@ fn matches(directory: &Path, segment: &str) -> CallResult<Vec<PathBuf>> {
 
 /// The patterns that `{a,b}` stands for.
 fn expand_braces(pattern: &str) -> CallResult<Vec<String>> {
-    let (mut done, mut pending, mut made) = (Vec::new(), vec![pattern.to_owned()], 0);
+    let (mut done, mut pending, mut expansions) = (Vec::new(), vec![pattern.to_owned()], 0);
     while let Some(pattern) = pending.pop() {
         let cuts = first_braces(&pattern)?;
         let (Some(open), Some(close)) = (cuts.first(), cuts.last()) else {
             done.push(pattern);
             continue;
         };
-        made += cuts.len() - 1;
-        if made > MAX_ALTERNATIVES {
+        expansions += cuts.len() - 1;
+        if expansions > MAX_ALTERNATIVES {
             return Err(Error::Limit(format!(
                 "it stands for more than {MAX_ALTERNATIVES} patterns"
             )));

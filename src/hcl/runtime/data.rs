@@ -123,12 +123,12 @@ pub fn type_of(host: &HostValue) -> Type {
 /// `None` for any other value, and for the type `any`.
 pub fn declared_type(host: &HostValue) -> Option<Type> {
     let value = value_of(host);
-    let is_untold = !value.is_known()
+    let needs_type = !value.is_known()
         || matches!(
             value.content,
             Content::Null(_) | Content::List(..) | Content::Set(..) | Content::Map(..)
         );
-    is_untold
+    needs_type
         .then(|| value.ty())
         .filter(|ty| *ty != Type::Dynamic)
 }

@@ -219,9 +219,9 @@ impl<'a> Fetcher<'a> {
     fn download(&self, package: &Package, pin: &mut SourcePin, folder: &Path) -> Result<(), Cause> {
         let http = || self.installer.http(package.origin.to_string());
         let location = match &package.origin {
-            PackageAddress::Registry(listing) => block_on(async {
+            PackageAddress::Registry(registry_address) => block_on(async {
                 let http = http()?;
-                let registry = Registry::find(&http, listing).await?;
+                let registry = Registry::find(&http, registry_address).await?;
                 let version = match pin.version.take() {
                     Some(version) => version,
                     None => registry.newest(&package.constraint()?).await?,

@@ -77,8 +77,8 @@ impl PackageAddress {
     /// A short name: `vpc` for the repository `terraform-aws-vpc`, or for `vpc-1.2.zip`.
     pub fn name(&self) -> &str {
         let url = match self {
-            PackageAddress::Registry(listing) => {
-                return listing.path.split('/').nth(1).unwrap_or_default();
+            PackageAddress::Registry(registry_address) => {
+                return registry_address.path.split('/').nth(1).unwrap_or_default();
             }
             PackageAddress::Git(Repository { url, .. }) | PackageAddress::Archive(url) => url,
         };
@@ -103,7 +103,8 @@ impl PackageAddress {
     /// they count as one.
     pub fn is_same(&self, other: &PackageAddress) -> bool {
         let public = [ProviderSource::DEFAULT_HOST, ProviderSource::TERRAFORM_HOST];
-        let is_public = |listing: &RegistryAddress| public.contains(&&*listing.host);
+        let is_public =
+            |registry_address: &RegistryAddress| public.contains(&&*registry_address.host);
         match (self, other) {
             (PackageAddress::Registry(a), PackageAddress::Registry(b))
                 if is_public(a) && is_public(b) =>
@@ -150,11 +151,11 @@ impl Repository {
             }
         }
         // git would read these as an option or as the syntax of a refspec.
-        let is_odd = |name: &String| {
+        let is_unsafe = |name: &String| {
             name.starts_with(['-', '+', '^'])
                 || name.contains(|c: char| c.is_whitespace() || c.is_control() || ":*".contains(c))
         };
-        if reference.as_ref().is_some_and(is_odd) {
+        if reference.as_ref().is_some_and(is_unsafe) {
             return Err(AddressError::BadRef);
         }
         url.set_query(None);

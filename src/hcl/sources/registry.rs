@@ -50,10 +50,10 @@ struct Download {
 impl<'a> Registry<'a> {
     pub async fn find(
         http: &'a Http<'a>,
-        listing: &RegistryAddress,
+        registry_address: &RegistryAddress,
     ) -> Result<Registry<'a>, Cause> {
-        let mut api = RemoteApi::find(http, &listing.host, Service::Modules).await?;
-        api.base = link(&api.base, &format!("{}/", listing.path))?;
+        let mut api = RemoteApi::find(http, &registry_address.host, Service::Modules).await?;
+        api.base = link(&api.base, &format!("{}/", registry_address.path))?;
         Ok(Registry(api))
     }
 

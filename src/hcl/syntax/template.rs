@@ -40,21 +40,21 @@ impl Lowering<'_> {
     /// Parses the whole text as a template. `is_flush` removes indentation, as `<<-` does.
     pub fn whole_template(mut self, is_flush: bool) -> Result<Expr, Diagnostics> {
         let (parsed, at) = (self.parse(parser::parse_template)?, self.whole.clone());
-        let mut row = FlatTemplate::new(true);
-        self.read(parsed.iter(), &at, &mut row);
+        let mut flat = FlatTemplate::new(true);
+        self.read(parsed.iter(), &at, &mut flat);
         if is_flush {
-            row.dedent();
+            flat.dedent();
         }
         self.finish(Expr {
-            kind: row.into_kind(),
+            kind: flat.into_kind(),
             at,
         })
     }
 
     pub fn quoted(&mut self, template: &hcl_edit::template::StringTemplate, at: &Position) -> Kind {
-        let mut row = FlatTemplate::new(false);
-        self.read(template.iter(), at, &mut row);
-        row.into_kind()
+        let mut flat = FlatTemplate::new(false);
+        self.read(template.iter(), at, &mut flat);
+        flat.into_kind()
     }
 
     /// The parser has dedented the text by rules of its own, so it is read again.
@@ -83,32 +83,32 @@ impl Lowering<'_> {
         &mut self,
         elements: impl Iterator<Item = &'e Element>,
         at: &Position,
-        row: &mut FlatTemplate,
+        flat: &mut FlatTemplate,
     ) {
         for element in elements {
             match element {
-                Element::Literal(text) => row.text(text),
+                Element::Literal(text) => flat.text(text),
                 Element::Interpolation(it) => {
-                    row.push_with_strip(Token::Value(self.expression(&it.expr, at)), it.strip)
+                    flat.push_with_strip(Token::Value(self.expression(&it.expr, at)), it.strip)
                 }
-                Element::Directive(it) => descend(|| self.directive(it, at, row)),
+                Element::Directive(it) => descend(|| self.directive(it, at, flat)),
             }
         }
     }
 
-    fn directive(&mut self, directive: &Directive, at: &Position, row: &mut FlatTemplate) {
+    fn directive(&mut self, directive: &Directive, at: &Position, flat: &mut FlatTemplate) {
         match directive {
             Directive::If(it) => {
-                row.push_with_strip(
+                flat.push_with_strip(
                     Token::If(self.expression(&it.if_expr.cond_expr, at)),
                     it.if_expr.strip,
                 );
-                self.read(it.if_expr.template.iter(), at, row);
+                self.read(it.if_expr.template.iter(), at, flat);
                 if let Some(otherwise) = &it.else_expr {
-                    row.push_with_strip(Token::Else, otherwise.strip);
-                    self.read(otherwise.template.iter(), at, row);
+                    flat.push_with_strip(Token::Else, otherwise.strip);
+                    self.read(otherwise.template.iter(), at, flat);
                 }
-                row.push_with_strip(Token::End, it.endif_expr.strip);
+                flat.push_with_strip(Token::End, it.endif_expr.strip);
             }
             Directive::For(it) => {
                 let over = Loop {
@@ -120,9 +120,9 @@ impl Lowering<'_> {
                     value: it.for_expr.value_var.as_str().to_owned(),
                     source: self.expression(&it.for_expr.collection_expr, at),
                 };
-                row.push_with_strip(Token::For(over), it.for_expr.strip);
-                self.read(it.for_expr.template.iter(), at, row);
-                row.push_with_strip(Token::End, it.endfor_expr.strip);
+                flat.push_with_strip(Token::For(over), it.for_expr.strip);
+                self.read(it.for_expr.template.iter(), at, flat);
+                flat.push_with_strip(Token::End, it.endfor_expr.strip);
             }
         }
     }

@@ -82,9 +82,9 @@ impl Translator<'_> {
         };
         let key = over.key.as_ref().map(|name| self.bind(name, key));
         let clause = Clause::For(key, self.bind(&over.value, value), source.into_items());
-        let made = body(self);
+        let result = body(self);
         self.bindings.truncate(outer);
-        (clause, made)
+        (clause, result)
     }
 
     /// Like `in_loop`, for a dynamic block.
@@ -106,9 +106,9 @@ impl Translator<'_> {
             key,
             value,
         });
-        let made = body(self);
+        let result = body(self);
         self.bindings.pop();
-        (clause, made)
+        (clause, result)
     }
 
     /// Translates a loop's condition with its variables unknown. HCL evaluates it so once before

@@ -162,9 +162,9 @@ pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnost
     };
     let mut settings = Vec::new();
     for file in files {
-        let (own, apart) = translator.declarations(file);
+        let (own, moved_settings) = translator.declarations(file);
         add(file_name(file), file, own);
-        settings.extend(with_blank_line(apart));
+        settings.extend(with_blank_line(moved_settings));
     }
     let blocks = || files.iter().flat_map(|file| &file.body.blocks);
     let backends = blocks().flat_map(|it| it.body.blocks_of("backend"));

@@ -122,12 +122,12 @@ fn convert_elements(value: &Value, to: &Type, element: &Type) -> Result<(Type, V
     }
     // Each child kept its own type in place of `any`. OpenTofu unifies those types only in these
     // cases.
-    let reconciles = match to {
+    let must_unify = match to {
         Type::List(_) => own.is_none(),
         Type::Map(_) => !matches!(element, Type::Tuple(_)),
         _ => false,
     };
-    if reconciles {
+    if must_unify {
         let types: Vec<Type> = children.iter().map(Value::ty).collect();
         let common = unify(&types).ok_or_else(mixed_types_error)?;
         children = convert_all(&mut children.iter(), &common)?;

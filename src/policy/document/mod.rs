@@ -180,7 +180,7 @@ impl Document {
     }
 
     pub(super) fn resources(&self) -> Option<Result<Data, Diagnostic>> {
-        (self.resources.as_deref()).map(|made| LazyLock::force(made).clone())
+        (self.resources.as_deref()).map(|lazy| LazyLock::force(lazy).clone())
     }
 
     pub fn len(&self) -> usize {

@@ -14,7 +14,7 @@ const TYPE: &str = "data";
 
 pub fn read(
     source: &Arc<Source>,
-    reading: &ReadOptions,
+    options: &ReadOptions,
 ) -> Result<(InputKind, Document), InputError> {
     let name = source.name();
     let mut documents = match name {
@@ -50,7 +50,7 @@ pub fn read(
             details: Arc::new(move || Ok(sides.clone())),
         });
     }
-    let document = Document::new(reading.now, changes, KeyValues::new());
+    let document = Document::new(options.now, changes, KeyValues::new());
     let document = document.with_resources_from(|| Ok(Data::from_iter(resources)));
     let lines = documents.iter().map(|document| document.line);
     Ok((InputKind::Data(object_locations(name, lines)), document))

@@ -67,7 +67,7 @@ impl ReadOptions {
 /// A file or a request, read into a document.
 pub struct Input {
     pub name: String,
-    pub form: InputKind,
+    pub kind: InputKind,
     pub document: Document,
 }
 
@@ -87,7 +87,7 @@ impl InputKind {
     /// The locations of the objects, for the inputs that hold single objects and not a plan.
     pub fn locations(&self) -> Option<&ObjectLocations> {
         match self {
-            InputKind::Manifest(origins) | InputKind::Data(origins) => Some(origins),
+            InputKind::Manifest(locations) | InputKind::Data(locations) => Some(locations),
             _ => None,
         }
     }
@@ -99,30 +99,30 @@ fn object_locations(name: &str, lines: impl Iterator<Item = u32>) -> ObjectLocat
 }
 
 impl Input {
-    pub fn from_file(path: &Path, reading: &ReadOptions) -> Result<Input, InputError> {
+    pub fn from_file(path: &Path, options: &ReadOptions) -> Result<Input, InputError> {
         let name = display_path(path);
         let bytes = load::read_file(path, MAX_PLAN_MIB);
-        Input::from_source(source_of(&name, bytes)?, reading)
+        Input::from_source(source_of(&name, bytes)?, options)
     }
 
     pub fn from_reader(
         name: String,
         reader: impl Read,
-        reading: &ReadOptions,
+        options: &ReadOptions,
     ) -> Result<Input, InputError> {
         let bytes = load::read_bytes(reader, 0, MAX_PLAN_MIB);
-        Input::from_source(source_of(&name, bytes)?, reading)
+        Input::from_source(source_of(&name, bytes)?, options)
     }
 
-    fn from_source(source: Arc<Source>, reading: &ReadOptions) -> Result<Input, InputError> {
+    fn from_source(source: Arc<Source>, options: &ReadOptions) -> Result<Input, InputError> {
         let name = source.name().to_owned();
-        let (form, document) = match reading.as_data {
-            true => data::read(&source, reading)?,
-            false => recognise(&source, reading)?,
+        let (kind, document) = match options.as_data {
+            true => data::read(&source, options)?,
+            false => recognise(&source, options)?,
         };
         Ok(Input {
             name,
-            form,
+            kind,
             document,
         })
     }
@@ -132,7 +132,7 @@ impl Input {
         let [first, _, ..] = &inputs[..] else {
             return inputs.pop();
         };
-        let all = inputs.iter().flat_map(|input| input.form.locations());
+        let all = inputs.iter().flat_map(|input| input.kind.locations());
         let changes = inputs
             .iter()
             .flat_map(|input| input.document.changes.iter());
@@ -141,10 +141,10 @@ impl Input {
             changes.cloned().collect(),
             KeyValues::new(),
         );
-        let (name, origins) = ("all files".to_owned(), all.flatten().cloned().collect());
-        let form = match first.form {
-            InputKind::Data(_) => InputKind::Data(origins),
-            _ => InputKind::Manifest(origins),
+        let (name, locations) = ("all files".to_owned(), all.flatten().cloned().collect());
+        let kind = match first.kind {
+            InputKind::Data(_) => InputKind::Data(locations),
+            _ => InputKind::Manifest(locations),
         };
         let document = document.with_resources_from(move || {
             let lists = inputs.iter().flat_map(|input| input.document.resources());
@@ -158,7 +158,7 @@ impl Input {
         });
         Some(Input {
             name,
-            form,
+            kind,
             document,
         })
     }
@@ -167,10 +167,10 @@ impl Input {
     pub fn from_request(body: &[u8], now: Timestamp) -> Result<Input, InputError> {
         let name = "the request".to_owned();
         let data = json::read(&source_of(&name, Ok(body.into()))?)?;
-        let (form, document) = kubernetes::read_review(&name, &data, now)?;
+        let (kind, document) = kubernetes::read_review(&name, &data, now)?;
         Ok(Input {
             name,
-            form,
+            kind,
             document,
         })
     }

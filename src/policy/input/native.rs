@@ -127,7 +127,7 @@ impl ChangeRun {
     }
 }
 
-pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
+pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Document, InputError> {
     let form = "a pravo plan, of which only the output of \"pravo plan --json\" can be checked";
     let is_malformed = |error| malformed(source, form, &error);
     let outline = Outline::new(
@@ -148,7 +148,7 @@ pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, Inp
         }
     };
     let skipped = plan.stats.is_some_and(|stats| stats.skipped > 0);
-    if reading.audit && (skipped || runs.iter().any(|run| run.has_unchanged)) {
+    if options.audit && (skipped || runs.iter().any(|run| run.has_unchanged)) {
         let why = "a pravo plan has no values of unchanged resources; use \"pravo policy audit\"";
         return Err(unusable(source.name(), why));
     }
@@ -159,7 +159,7 @@ pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, Inp
         outputs.unwrap_or_default(),
         changes,
         source,
-        reading,
+        options,
     )?)
 }
 
@@ -168,7 +168,7 @@ fn assemble(
     outputs: Outputs,
     changes: Vec<Change>,
     source: &Arc<Source>,
-    reading: &ReadOptions,
+    options: &ReadOptions,
 ) -> Result<Document, Diagnostic> {
     let rewrites = plan.stats.is_some_and(|stats| stats.rewritten > 0);
     // The document has no output's old value, and does not say which are secrets.
@@ -178,7 +178,7 @@ fn assemble(
         (name.clone(), [withheld(), after])
     }));
     let top_level = top_level_keys(&plan, outputs, source)?;
-    let mut document = Document::new(reading.now, document::fold_moves(changes), top_level);
+    let mut document = Document::new(options.now, document::fold_moves(changes), top_level);
     document.has_unlisted_changes = rewrites || !changed_outputs.is_empty();
     document.has_withheld_secrets =
         memmem::find(source.text().as_bytes(), br#""$sensitive""#).is_some();

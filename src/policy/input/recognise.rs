@@ -26,17 +26,17 @@ struct DetectionKeys<'a> {
 
 pub fn recognise(
     source: &Arc<Source>,
-    reading: &ReadOptions,
+    options: &ReadOptions,
 ) -> Result<(InputKind, Document), InputError> {
     let (name, text) = (source.name(), source.text().trim_start());
     let objects = if !text.starts_with('{') || text.starts_with("{{") {
         let documents = yaml::documents(source).map_err(|error| blame_template(source, error));
-        kubernetes::read(name, documents?, reading)
-    } else if let Some(plan) = read_plan(source, reading)? {
+        kubernetes::read(name, documents?, options)
+    } else if let Some(plan) = read_plan(source, options)? {
         return Ok(plan);
     } else {
         let documents = braced_documents(source).map_err(InputError::from);
-        let read = documents.and_then(|all| kubernetes::read(name, all, reading));
+        let read = documents.and_then(|all| kubernetes::read(name, all, options));
         read.or_else(|error| refuse_lookalike(source).and(Err(error)))
     };
     // A plan with other text before or after it must not be passed over as some other file.
@@ -68,7 +68,7 @@ fn blame_template(source: &Source, mut error: Diagnostic) -> Diagnostic {
 /// whole.
 fn read_plan(
     source: &Arc<Source>,
-    reading: &ReadOptions,
+    options: &ReadOptions,
 ) -> Result<Option<(InputKind, Document)>, InputError> {
     // pravo and OpenTofu both write the key that identifies their format first, which saves a pass
     // over the text.
@@ -78,10 +78,10 @@ fn read_plan(
         _ => source.clone(),
     };
     let expected = match first_key {
-        Some("format") => native::read(source, reading)
+        Some("format") => native::read(source, options)
             .ok()
             .map(|plan| (InputKind::Pravo, plan)),
-        Some("format_version") => tofu::read(source, reading)
+        Some("format_version") => tofu::read(source, options)
             .ok()
             .map(|plan| (InputKind::Tofu, plan)),
         _ => None,
@@ -100,10 +100,10 @@ fn read_plan(
     let plan = match outline {
         DetectionKeys { kind: Some(_), .. } => return Ok(None),
         _ if outline.format_version.is_some() => {
-            tofu::read(source, reading).map(|it| (InputKind::Tofu, it))
+            tofu::read(source, options).map(|it| (InputKind::Tofu, it))
         }
         _ if outline.format.is_some() => {
-            native::read(source, reading).map(|it| (InputKind::Pravo, it))
+            native::read(source, options).map(|it| (InputKind::Pravo, it))
         }
         _ => return Ok(None),
     };

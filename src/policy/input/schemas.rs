@@ -48,9 +48,9 @@ impl Catalog {
     }
 
     /// Records an input's types and sample values, and adds the kinds that its CRDs define.
-    pub fn learn(&mut self, input: &Input) {
+    pub fn record_input(&mut self, input: &Input) {
         let changes = input.document.changes.iter();
-        match input.form {
+        match input.kind {
             InputKind::Data(_) => {}
             InputKind::Manifest(_) | InputKind::Admission(_) => {
                 self.add_definitions(input);

@@ -15,7 +15,7 @@ pub struct InputSearch<'a> {
     ignored: GlobSet,
     /// The patterns that start with a slash, without it.
     anchored: GlobSet,
-    reading: &'a ReadOptions,
+    options: &'a ReadOptions,
 }
 
 pub struct CandidateFile {
@@ -50,13 +50,13 @@ impl<'a> InputSearch<'a> {
     /// absolute path too.
     pub fn new(
         ignored: &[String],
-        reading: &'a ReadOptions,
+        options: &'a ReadOptions,
     ) -> Result<InputSearch<'a>, InputError> {
         let anchored = ignored.iter().filter(|pattern| pattern.starts_with('/'));
         Ok(InputSearch {
             ignored: glob_set(ignored.iter(), "./")?,
             anchored: glob_set(anchored, "/")?,
-            reading,
+            options,
         })
     }
 
@@ -74,7 +74,7 @@ impl<'a> InputSearch<'a> {
             TOOL_DIRECTORIES.contains(&&*name) || name.starts_with("..") || is_ignored(path)
         };
         let all = ["json", "yaml", "yml", "toml"];
-        let extensions = if self.reading.as_data {
+        let extensions = if self.options.as_data {
             &all[..]
         } else {
             &all[..3]
@@ -96,7 +96,7 @@ impl<'a> InputSearch<'a> {
 
     /// Returns `None` for a file that was found in a directory and turns out not to be an input.
     pub fn read(&self, file: &CandidateFile) -> Result<Option<Input>, InputError> {
-        match Input::from_file(&file.path, self.reading) {
+        match Input::from_file(&file.path, self.options) {
             Err(InputError::NotAnInput { .. }) if !file.is_named => Ok(None),
             Err(InputError::Syntax(error)) if !file.is_named => {
                 Err(InputError::DiscoveredSyntax(error))

@@ -100,7 +100,7 @@ impl<'a> Moves<'a> {
             let is_resource = EntryList::Resources
                 .index_in(&failure.diagnostic.path)
                 .is_some();
-            if is_resource && !failure.is_relied_on {
+            if is_resource && !failure.blocks_other_checks {
                 continue;
             }
             self.add_move_hint(&mut failure);
@@ -110,14 +110,15 @@ impl<'a> Moves<'a> {
                 continue;
             };
             let duplicate = &mut outcome.failures[place];
-            let is_relied_on = duplicate.is_relied_on || failure.is_relied_on;
+            let blocks_other_checks = duplicate.blocks_other_checks || failure.blocks_other_checks;
             if self.rank(&failure, policy) > self.rank(duplicate, policy) {
                 *duplicate = failure;
             }
-            duplicate.is_relied_on = is_relied_on;
+            duplicate.blocks_other_checks = blocks_other_checks;
             let hint = "it is moved, so a waiver must cover both of its addresses";
             let index = change_index(&duplicate.diagnostic.path);
-            if index.is_some_and(|at| self.moved.binary_search(&at).is_ok()) && !is_relied_on {
+            if index.is_some_and(|at| self.moved.binary_search(&at).is_ok()) && !blocks_other_checks
+            {
                 duplicate
                     .diagnostic
                     .hint
@@ -151,7 +152,10 @@ impl<'a> Moves<'a> {
     }
 
     fn add_move_hint(&self, failure: &mut RuleFailure) {
-        if let Some(new) = self.new_addr(failure).filter(|_| !failure.is_relied_on) {
+        if let Some(new) = self
+            .new_addr(failure)
+            .filter(|_| !failure.blocks_other_checks)
+        {
             let hint = format!(
                 "it moves to {new}, and must satisfy the rule under both addresses or be waived"
             );

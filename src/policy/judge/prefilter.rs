@@ -54,7 +54,7 @@ impl Chunk {
     ) -> Option<Vec<usize>> {
         let (rule, reads) = (&policy.rule.residual, &policy.rule.reads);
         let list = (reads.changes != ListUse::Whole).then(|| self.list.key());
-        let unconfirmed = flat::confirm(rule, &self.data, list, &mut outcome.effort.flat_steps);
+        let unconfirmed = flat::confirm(rule, &self.data, list, &mut outcome.work.flat_steps);
         outcome.has_matched |= unconfirmed.as_ref().is_some_and(|it| it.has_matched);
         // A rule that is not local reads other entries without checking them, so its changes are
         // confirmed only if the rest of the document is too.

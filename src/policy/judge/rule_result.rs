@@ -20,7 +20,7 @@ pub struct RuleResult {
     pub guards: IndexMap<u32, (Position, bool)>,
     /// In flat checks, some entry got past the guards that select entries.
     pub has_matched: bool,
-    pub effort: WorkCounts,
+    pub work: WorkCounts,
     /// An evaluation stopped at its memory limit.
     pub exceeded_memory: bool,
     /// The text of the failures merged so far, for dropping duplicates.
@@ -47,7 +47,7 @@ impl std::ops::AddAssign for WorkCounts {
 /// One way in which a document fails a rule. The policy's terms turn it into a finding.
 pub struct RuleFailure {
     /// Another part of the rule read the faulty entry, and so could not be judged.
-    pub is_relied_on: bool,
+    pub blocks_other_checks: bool,
     pub diagnostic: Diagnostic,
     /// The address of the change or resource that it is about.
     pub addr: Option<Arc<str>>,
@@ -87,7 +87,7 @@ pub fn unify(
     let failure = |mut diagnostic: Diagnostic| {
         let subject = subject(&data, &diagnostic.path);
         let entry = diagnostic.path.subject();
-        let is_relied_on = judgement.unjudged.contains(&entry);
+        let blocks_other_checks = judgement.unjudged.contains(&entry);
         let element_names = element_names(subject, &diagnostic.path);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
         (masks.entry(entry).or_insert_with(|| document.mask(subject)))
@@ -99,7 +99,7 @@ pub fn unify(
             diagnostic,
             addr,
             element_names,
-            is_relied_on,
+            blocks_other_checks,
         }
     };
     let guard = |(position, was_true): (Position, bool)| {
@@ -118,7 +118,7 @@ pub fn unify(
         approvals: judgement.supplied.into_iter().next().map(|(_, data)| data),
         guards: judgement.guards.into_iter().map(guard).collect(),
         has_matched: false,
-        effort: WorkCounts {
+        work: WorkCounts {
             flat_steps: 0,
             evaluated: length(EntryList::Changes),
             evaluated_resources: length(EntryList::Resources),
@@ -137,7 +137,7 @@ impl RuleResult {
                 diagnostic,
                 addr,
                 element_names: Vec::new(),
-                is_relied_on: false,
+                blocks_other_checks: false,
             }],
             ..RuleResult::default()
         }
@@ -152,7 +152,7 @@ impl RuleResult {
     /// `error()` that fires is a finding even if it reads like another, and so is each fault below
     /// a redacted key.
     pub fn merge(&mut self, part: RuleResult) {
-        self.effort += part.effort;
+        self.work += part.work;
         self.has_matched |= part.has_matched;
         self.exceeded_memory |= part.exceeded_memory;
         let mut raised = Vec::new();

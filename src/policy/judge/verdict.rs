@@ -32,7 +32,7 @@ pub struct Verdict {
     pub(in crate::policy) guards: Vec<(Position, bool)>,
     /// False if the rule has guards, and no entry got past them.
     pub has_matched: bool,
-    pub effort: WorkCounts,
+    pub work: WorkCounts,
 }
 
 /// A violated or undecided part of a rule, with the effect that the policy's terms give it.
@@ -91,14 +91,14 @@ impl Verdict {
         policy: Policy,
         outcome: RuleResult,
         document: &Document,
-        gate: JudgingStage,
+        stage: JudgingStage,
     ) -> Verdict {
         let mut unknowns = ComputedPaths::default();
-        let weigh = |failure| Finding::new(failure, &policy, document, gate, &mut unknowns);
-        let mut findings: Vec<_> = outcome.failures.into_iter().map(weigh).collect();
+        let to_finding = |failure| Finding::new(failure, &policy, document, stage, &mut unknowns);
+        let mut findings: Vec<_> = outcome.failures.into_iter().map(to_finding).collect();
         let mut approvals = None;
         if let Some(asked) = &outcome.approvals {
-            match Approvals::asked(asked, &policy, gate) {
+            match Approvals::asked(asked, &policy, stage) {
                 Ok(asked) => approvals = asked,
                 Err(diagnostic) => findings.push(Finding {
                     diagnostic,
@@ -120,7 +120,7 @@ impl Verdict {
             findings,
             approvals,
             guards: outcome.guards.into_values().collect(),
-            effort: outcome.effort,
+            work: outcome.work,
         }
     }
 
@@ -148,20 +148,20 @@ impl Finding {
         failure: RuleFailure,
         policy: &Policy,
         document: &Document,
-        gate: JudgingStage,
+        stage: JudgingStage,
         unknowns: &mut ComputedPaths,
     ) -> Finding {
         let RuleFailure {
             mut diagnostic,
             addr,
             element_names,
-            is_relied_on,
+            blocks_other_checks,
         } = failure;
-        if is_relied_on {
+        if blocks_other_checks {
             let hint = "the rest of the rule needs this value, so no waiver or baseline lifts this";
             diagnostic.hint.get_or_insert_with(|| hint.to_owned());
         }
-        let can_be_waived = !is_relied_on && !is_abandoned(&diagnostic);
+        let can_be_waived = !blocks_other_checks && !is_abandoned(&diagnostic);
         let change = change_index(&diagnostic.path);
         let mut effect = FindingEffect::of(policy.terms.level);
         if diagnostic.class == Class::Limit {
@@ -169,10 +169,10 @@ impl Finding {
             diagnostic.message = format!("undecided: the rule ran past a limit: {cause}");
         } else if diagnostic.class == Class::Unknown {
             let is_withheld = document.has_withheld_secrets
-                && !unknowns.covers(unknown_behind(&diagnostic), document);
+                && !unknowns.covers(blocking_unknown(&diagnostic), document);
             let unknown = name_the_unknown(&mut diagnostic, document, is_withheld);
             let subject = change.and_then(|index| document.changes.get(index));
-            let can_wait = match (gate, subject, unknown) {
+            let can_wait = match (stage, subject, unknown) {
                 (JudgingStage::BeforeApply { waits }, Some(change), Some(path)) => {
                     waits(&change.addr, &path)
                 }
@@ -216,7 +216,7 @@ impl Finding {
 }
 
 /// The path of the unknown value that an undecided failure depends on.
-fn unknown_behind(diagnostic: &Diagnostic) -> &Path {
+fn blocking_unknown(diagnostic: &Diagnostic) -> &Path {
     let mut paths = diagnostic.causes.iter().map(|cause| &cause.path);
     (paths.find(|path| !path.0.is_empty())).unwrap_or(&diagnostic.path)
 }
@@ -292,7 +292,7 @@ fn name_the_unknown(
     document: &Document,
     is_withheld: bool,
 ) -> Option<AttrPath> {
-    let unknown = unknown_behind(diagnostic).clone();
+    let unknown = blocking_unknown(diagnostic).clone();
     diagnostic.causes.clear();
     let index = change_index(&unknown);
     let is_own = index.is_some() && index == change_index(&diagnostic.path);
@@ -350,7 +350,7 @@ impl Approvals {
     fn asked(
         asked: &Data,
         policy: &Policy,
-        gate: JudgingStage,
+        stage: JudgingStage,
     ) -> Result<Option<Approvals>, Diagnostic> {
         let finding = |class, message: String| {
             let mut finding = Diagnostic::new(class, message);
@@ -362,7 +362,7 @@ impl Approvals {
             finding(Class::Conflict, format!("must be {form}"))
         })?;
         let asks = format!("the rule asks for {} approval(s)", approvals.min);
-        match (gate, policy.terms.level) {
+        match (stage, policy.terms.level) {
             _ if approvals.min == 0 => Ok(None),
             (JudgingStage::Final, _) => {
                 let message = format!("undecided: {asks}, which only pravo apply can count");

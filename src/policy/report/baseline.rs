@@ -122,11 +122,11 @@ impl BaselineEntry {
 impl Baseline {
     /// `text` is a report in JSON. Entries for other policies than these are passed over.
     pub fn read(text: &str, policies: &[Policy]) -> serde_json::Result<Baseline> {
-        let listing: BaselineFile = serde_json::from_str(text)?;
+        let file: BaselineFile = serde_json::from_str(text)?;
         let policies = policies.iter().map(|it| (&it.name, Fingerprinter::new(it)));
         let policies: HashMap<_, _> = policies.collect();
         let mut baseline = Baseline::default();
-        for listed in listing.findings {
+        for listed in file.findings {
             let Some(policy) = policies.get(&listed.policy) else {
                 continue;
             };

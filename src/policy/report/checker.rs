@@ -36,7 +36,7 @@ pub struct Checker<'a> {
     judged: HashSet<String>,
     pub terraform_files: Option<Arc<TerraformFiles>>,
     pub report: Report,
-    pub effort: WorkCounts,
+    pub work: WorkCounts,
 }
 
 impl<'a> Checker<'a> {
@@ -64,7 +64,7 @@ impl<'a> Checker<'a> {
             judged: HashSet::new(),
             terraform_files: None,
             report,
-            effort: WorkCounts::default(),
+            work: WorkCounts::default(),
         }
     }
 
@@ -107,7 +107,7 @@ impl<'a> Checker<'a> {
         }
         self.explain_in(input, policies, first)?;
         for verdict in &verdicts.0 {
-            self.effort += verdict.effort;
+            self.work += verdict.work;
             let (name, unmatched) = (&verdict.policy.name, &mut self.report.unmatched);
             let is_first = self.judged.insert(name.clone());
             match (verdict.has_matched, unmatched.binary_search(name)) {
@@ -171,7 +171,7 @@ impl<'a> Checker<'a> {
         let position = finding.marks().first().map(|mark| mark.position.clone());
         let source = self.source(input, finding)?;
         // Several files may have been judged as one.
-        let own_file = source.as_ref().filter(|_| input.form.locations().is_some());
+        let own_file = source.as_ref().filter(|_| input.kind.locations().is_some());
         Ok(ReportEntry {
             policy: policy.name.clone(),
             description: policy.description.clone(),
@@ -210,17 +210,17 @@ impl<'a> Checker<'a> {
 
     /// Finds the file and line that declare the subject of a finding.
     fn source(&mut self, input: &Input, finding: &Finding) -> Result<Option<Location>, InputError> {
-        let place = match (&input.form, &self.terraform_files, &finding.addr) {
+        let place = match (&input.kind, &self.terraform_files, &finding.addr) {
             (InputKind::Tofu, Some(files), Some(addr)) => {
                 // A moved resource is declared at its new address.
                 let index = change_index(&finding.diagnostic.path);
                 files.locate(index.map_or(addr, |index| &input.document.changes[index].addr))?
             }
-            (InputKind::Manifest(origins) | InputKind::Data(origins), _, Some(addr)) => {
+            (InputKind::Manifest(locations) | InputKind::Data(locations), _, Some(addr)) => {
                 // An object has the same index in `changes` and in `resources`.
                 let index = finding.diagnostic.path.entry().map(|(_, index)| index);
                 let index = index.or_else(|| input.document.index_of(addr));
-                let origin = index.and_then(|index| origins.get(index));
+                let origin = index.and_then(|index| locations.get(index));
                 origin.map(|(file, line)| (file.to_string(), *line))
             }
             _ => None,
@@ -249,13 +249,13 @@ impl Input {
             return Ok(Verdicts(Vec::new()));
         }
         if !self.document.has_resources()
-            && !matches!(&self.form, InputKind::Admission(review) if review.cluster.is_some())
+            && !matches!(&self.kind, InputKind::Admission(review) if review.cluster.is_some())
             && let Some(policy) = policies.iter().find(|policy| policy.needs_resources())
         {
             let (name, input) = (policy.name.clone(), self.name.clone());
             return Err(RuleError::NeedsResources { name, input }.into());
         }
-        let verdicts = match &self.form {
+        let verdicts = match &self.kind {
             InputKind::Admission(review) => review.judge_by(judge, policies, &self.document),
             _ => judge(policies, &self.document, JudgingStage::Final),
         };

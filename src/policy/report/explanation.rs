@@ -66,12 +66,12 @@ impl Explanation {
                 && (entry.addr.as_deref()).is_none_or(|it| addresses.contains(&it))
         };
         let has = |verdict| (findings.iter().filter(is_own)).any(|it| it.verdict == verdict);
-        let gravest_first = [
+        let by_severity = [
             EntryVerdict::Violated,
             EntryVerdict::Undecided,
             EntryVerdict::Waived,
         ];
-        let verdict = ChangeVerdict(gravest_first.into_iter().find(|&it| has(it)));
+        let verdict = ChangeVerdict(by_severity.into_iter().find(|&it| has(it)));
         let before = || {
             let renamed = input.document.with_previous_references();
             renamed.with_changes(
@@ -169,9 +169,9 @@ impl fmt::Display for Explanation {
         if let Some(description) = &self.description {
             line(format!("  why {description}"))?;
         }
-        for told in &self.guards {
-            line(format!("  if {}  ({})", told.guard, told.rule))?;
-            for run in &told.runs {
+        for trace in &self.guards {
+            line(format!("  if {}  ({})", trace.guard, trace.rule))?;
+            for run in &trace.runs {
                 let part = |lead: &str, items: &[String]| match items {
                     [] => String::new(),
                     items => format!("{lead}{}", items.join(", ")),
@@ -179,7 +179,7 @@ impl fmt::Display for Explanation {
                 let (at, values) = (part(" at ", &run.at), part(": ", &run.values));
                 line(format!("      {}{at}{values}", run.result))?;
             }
-            match (told.runs.len(), told.omitted) {
+            match (trace.runs.len(), trace.omitted) {
                 (0, _) => line("      not reached".to_owned())?,
                 (_, 0) => {}
                 (_, more) => line(format!("      and {more} more"))?,

@@ -7,20 +7,20 @@ mod checker;
 mod explanation;
 mod github;
 mod junit;
+mod policy_test;
 mod request;
 mod run;
 mod sarif;
 mod scope;
 mod text;
-mod trial;
 
 use pravo_cue::Position;
 use serde::Serialize;
 
 pub use baseline::Baseline;
 pub use checker::{CheckError, Checker};
+pub use policy_test::{PolicyTest, TestResult, TestVerdict};
 pub use run::CheckRun;
-pub use trial::{PolicyTest, TestResult, TestVerdict};
 
 use crate::model::text::one_line;
 use crate::policy::files::display_path;

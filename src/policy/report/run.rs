@@ -63,7 +63,7 @@ impl<'a> CheckRun<'a> {
     /// Reports on an input and gives it back, unless it is kept for the `joint` policies.
     pub fn add(&mut self, judged: JudgedInput) -> Result<Option<Input>, CheckError> {
         let JudgedInput { input, verdicts } = judged;
-        self.catalog.learn(&input);
+        self.catalog.record_input(&input);
         self.checker.count(&input);
         if !self.waits_for_others(&input) {
             (self.checker).record(&input, self.checker.policies, &verdicts?)?;
@@ -75,7 +75,7 @@ impl<'a> CheckRun<'a> {
     }
 
     fn waits_for_others(&self, input: &Input) -> bool {
-        !self.joint.is_empty() && input.form.locations().is_some()
+        !self.joint.is_empty() && input.kind.locations().is_some()
     }
 
     pub fn finish(self) -> Result<Checker<'a>, CheckError> {

@@ -80,7 +80,7 @@ impl Policy {
             }
         };
         let residual = program.reduce(&JUDGING);
-        let survey = RuleAnalysis::of(&residual);
+        let analysis = RuleAnalysis::of(&residual);
         let rule = CompiledRule {
             file,
             digest: digest(text),
@@ -88,10 +88,10 @@ impl Policy {
             names_unknown: program.spells("unknown"),
             program,
             residual,
-            reads: survey.reads,
-            claims: survey.claims,
-            constrains: survey.constrains,
-            has_guards: survey.has_guards,
+            reads: analysis.reads,
+            claims: analysis.claims,
+            constrains: analysis.constrains,
+            has_guards: analysis.has_guards,
         };
         Ok(Policy {
             name,

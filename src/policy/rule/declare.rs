@@ -168,13 +168,13 @@ impl PolicyField {
         let mut policy = Policy::compile(name, None, &stored.text, self.terms.clone())?;
         policy.description = self.description;
         policy.source_map = Some(Arc::new(stored.source_map));
-        let says_something = |kind: &DeclKind| match kind {
+        let is_constraint = |kind: &DeclKind| match kind {
             DeclKind::Embedding(expr) => {
                 !matches!(&expr.kind, ExprKind::Struct(block) if block.decls.is_empty())
             }
             kind => matches!(kind, DeclKind::Field(_) | DeclKind::Comprehension(_)),
         };
-        if !(policy.rule.file.ast.decls.iter()).any(|decl| says_something(&decl.kind)) {
+        if !(policy.rule.file.ast.decls.iter()).any(|decl| is_constraint(&decl.kind)) {
             let error = error_at_path(&self.path, "the rule is empty, so every plan would pass");
             return Err(error.at(self.position, "the rule").into());
         }

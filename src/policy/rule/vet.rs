@@ -35,7 +35,10 @@ impl Policy {
     /// The part of [`Policy::vet`] that depends on the catalog.
     pub fn vet_names(&self, catalog: &Catalog) -> Result<(), RuleError> {
         let checker = NameChecker::new(&self.rule.claims, catalog, &self.rule.file.source);
-        let (name, faults) = (self.name.clone(), self.cited(checker.faults().into_iter()));
+        let (name, faults) = (
+            self.name.clone(),
+            self.source_mapped(checker.faults().into_iter()),
+        );
         let errors = Diagnostics(faults);
         (errors.0.is_empty().then_some(())).ok_or(RuleError::Faulty { name, errors })
     }
@@ -57,11 +60,11 @@ impl Policy {
     fn failures(&self, changes: Vec<Data>, counts: impl Fn(Class) -> bool) -> Vec<Diagnostic> {
         let plan = PLAN.plan_of(changes, self.reads_resources());
         let failures = self.rule.program.judge(&plan, &JUDGING).findings;
-        self.cited(failures.into_iter().filter(|failure| counts(failure.class)))
+        self.source_mapped(failures.into_iter().filter(|failure| counts(failure.class)))
     }
 
     /// Maps the errors' positions to the author's files, and drops duplicates.
-    fn cited(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    fn source_mapped(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
         distinct(faults.map(|mut fault| {
             self.map_to_source(&mut fault);
             // Values from `--data` have no position in the author's files.

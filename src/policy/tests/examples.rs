@@ -21,12 +21,12 @@ pub fn all() -> Vec<(Policy, Vec<Value>)> {
     let mut examples = Vec::new();
     for folder in ["aws", "kubernetes"].map(|name| Path::new(EXAMPLES).join(name)) {
         let types = Path::new(EXAMPLES).join("aws/instance-types.yaml");
-        let library = RuleLoader {
+        let rule_loader = RuleLoader {
             pravo_package: pravo_package(),
             data: vec![("instance_types".into(), types)],
             tags: Tags::default(),
         };
-        let rules = library.load(std::slice::from_ref(&folder), &Catalog::default());
+        let rules = rule_loader.load(std::slice::from_ref(&folder), &Catalog::default());
         for policy in rules.unwrap().into_iter().map(|rule| rule.policy) {
             let files = files_under(&folder.join("cases").join(&policy.name), None).unwrap();
             examples.push((policy, files.iter().flat_map(|file| read(file)).collect()));

@@ -47,8 +47,8 @@ fn read(text: &str) -> Option<Document> {
 }
 
 fn input(text: &str) -> Option<Input> {
-    let reading = &ReadOptions::at(Timestamp::UNIX_EPOCH);
-    Input::from_reader("input".into(), text.as_bytes(), reading).ok()
+    let options = &ReadOptions::at(Timestamp::UNIX_EPOCH);
+    Input::from_reader("input".into(), text.as_bytes(), options).ok()
 }
 
 /// In a plan that the engine makes, an unknown has a type.
@@ -164,9 +164,9 @@ impl Comparison {
         );
         let (found, expected) = (findings(&judged), findings(&plain));
         self.trials += 1;
-        self.confirmed += document.len() - judged.0[0].effort.evaluated;
+        self.confirmed += document.len() - judged.0[0].work.evaluated;
         self.findings += expected.len();
-        assert_eq!(signed.0[0].effort.flat_steps, 0);
+        assert_eq!(signed.0[0].work.flat_steps, 0);
         let passes_at_once = document.surely_passes(policies);
         let asks = signed.approvals().is_some();
         if found == expected
@@ -199,10 +199,10 @@ impl Comparison {
         let shortest = self.disagreements.join("\n");
         assert!(count == 0, "{count} disagree\n{shortest}");
         println!("{self:?}");
-        let is_telling = self.confirmed as f64 > confirmed_per_trial * self.trials as f64
+        let is_meaningful = self.confirmed as f64 > confirmed_per_trial * self.trials as f64
             && self.findings > self.trials / 4;
         assert!(
-            is_telling || self.trials < 80 && seeds(0) != (0..0),
+            is_meaningful || self.trials < 80 && seeds(0) != (0..0),
             "{self:?}"
         );
     }
@@ -210,66 +210,66 @@ impl Comparison {
 
 #[test]
 fn the_judge_agrees_on_rules_about_each_change() {
-    let mut tally = Comparison::default();
+    let mut comparison = Comparison::default();
     for seed in seeds(500) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_each_change(random);
         let plan = documents::pravo_plan(random, CHANGES);
-        tally.try_rule(seed, random, &rule, &plan);
+        comparison.try_rule(seed, random, &rule, &plan);
     }
-    tally.require(3.0);
+    comparison.require(3.0);
 }
 
 #[test]
 fn the_judge_agrees_on_rules_about_the_whole_plan() {
-    let mut tally = Comparison::default();
+    let mut comparison = Comparison::default();
     for seed in seeds(250) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_the_plan(random);
         for size in [1, 1, 2] {
             let plan = documents::pravo_plan(random, size);
-            tally.try_rule(seed, random, &rule, &plan);
+            comparison.try_rule(seed, random, &rule, &plan);
         }
     }
-    tally.require(0.1);
+    comparison.require(0.1);
 }
 
 #[test]
 fn the_judge_agrees_on_the_plans_of_opentofu() {
-    let mut tally = Comparison::default();
+    let mut comparison = Comparison::default();
     for seed in seeds(100) {
         let random = &mut StdRng::seed_from_u64(!seed);
         let rule = rules::about_each_change(random);
         let plan = documents::tofu_plan(random, CHANGES);
-        tally.try_rule(seed, random, &rule, &plan);
+        comparison.try_rule(seed, random, &rule, &plan);
     }
-    tally.require(2.0);
+    comparison.require(2.0);
 }
 
 #[test]
 fn the_judge_agrees_on_joins_through_resources() {
-    let mut tally = Comparison::default();
+    let mut comparison = Comparison::default();
     for seed in seeds(150) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_resources(random);
         for size in [1, 2, 3] {
             let plan = documents::tofu_plan(random, size);
-            tally.try_rule(seed, random, &rule, &plan);
+            comparison.try_rule(seed, random, &rule, &plan);
         }
     }
-    tally.require(0.1);
+    comparison.require(0.1);
 }
 
 #[test]
 fn the_judge_agrees_on_rules_about_each_resource() {
-    let mut tally = Comparison::default();
+    let mut comparison = Comparison::default();
     for seed in seeds(150) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_each_resource(random);
         let plan = documents::tofu_plan(random, if seed % 30 == 0 { 400 } else { CHANGES });
-        tally.try_rule(seed, random, &rule, &plan);
+        comparison.try_rule(seed, random, &rule, &plan);
     }
-    tally.require(1.0);
+    comparison.require(1.0);
 }
 
 #[test]
@@ -293,7 +293,7 @@ fn a_misspelt_name_is_refused_however_the_rule_is_composed() {
 /// A usual run of random rules is too short to generate these forms.
 #[test]
 fn the_judge_agrees_on_rare_forms() {
-    let mut tally = Comparison::default();
+    let mut comparison = Comparison::default();
     let each = |template: &str| format!("changes: [...{{after: _, {template}}}]");
     for (rule, after) in [
         (
@@ -340,24 +340,24 @@ fn the_judge_agrees_on_rare_forms() {
         });
         let document = read(&json!({"format": 1, "changes": [change]}).to_string()).unwrap();
         let policy = Policy::compile("rule", None, &rule, Terms::default()).unwrap();
-        tally.compare(&rule, &policy, &document);
+        comparison.compare(&rule, &policy, &document);
     }
     assert!(
-        tally.findings > 0 && tally.disagreements.is_empty(),
-        "{tally:#?}"
+        comparison.findings > 0 && comparison.disagreements.is_empty(),
+        "{comparison:#?}"
     );
 }
 
 #[test]
 fn the_judge_agrees_on_the_examples_when_their_cases_are_damaged() {
-    let (mut tally, examples) = (Comparison::default(), examples::all());
+    let (mut comparison, examples) = (Comparison::default(), examples::all());
     for seed in seeds(250) {
         let random = &mut StdRng::seed_from_u64(seed);
         let (policy, cases) = examples.choose(random).unwrap();
         let text = examples::damaged(random, cases).to_string();
         if let Some(document) = read(&text).filter(|document| document.len() > 0) {
-            tally.compare(&format!("seed {seed}: {}", policy.name), policy, &document);
+            comparison.compare(&format!("seed {seed}: {}", policy.name), policy, &document);
         }
     }
-    tally.require(0.2);
+    comparison.require(0.2);
 }

@@ -179,11 +179,11 @@ fn check_reports_what_plain_unification_finds_less_waivers_and_baselines() {
         let expected = policies.iter().flat_map(|it| expected(it, &earlier, &plan));
         let (found, expected) = (comparable(found), comparable(expected.collect()));
         let first = found.0.iter().zip(&expected.0).find(|(a, b)| a != b);
-        let standing = found.1.iter().zip(&expected.1).find(|(a, b)| a != b);
+        let mismatch = found.1.iter().zip(&expected.1).find(|(a, b)| a != b);
         let (counts, texts) = ([found.0.len(), expected.0.len()], texts.join("\n--\n"));
         assert!(
             found == expected,
-            "seed {seed}: {counts:?} {first:?} {standing:?}\n{texts}"
+            "seed {seed}: {counts:?} {first:?} {mismatch:?}\n{texts}"
         );
     }
     println!("{waived} waived, {refused} refused");

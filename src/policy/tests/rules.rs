@@ -264,21 +264,21 @@ impl RuleGenerator<'_> {
 }
 
 fn rule(random: &mut StdRng, body: impl FnOnce(&mut RuleGenerator) -> String) -> String {
-    let mut writer = RuleGenerator {
+    let mut generator = RuleGenerator {
         random,
         data: Vec::new(),
         own: Vec::new(),
         names_made: 0,
     };
     let mut decls = Vec::new();
-    if writer.random.gen_bool(0.1) {
-        decls.push(writer.pick(&["actor?: string", "actor: *\"b\" | string", "actor: _"], 0));
-        writer.data.push("actor".into());
+    if generator.random.gen_bool(0.1) {
+        decls.push(generator.pick(&["actor?: string", "actor: *\"b\" | string", "actor: _"], 0));
+        generator.data.push("actor".into());
     }
-    while writer.random.gen_bool(0.45) {
-        decls.push(writer.named(2));
+    while generator.random.gen_bool(0.45) {
+        decls.push(generator.named(2));
     }
-    decls.push(body(&mut writer));
+    decls.push(body(&mut generator));
     let whole = decls.join("\n");
     let is_used = |name: &str| whole.matches(name).count() > 1;
     decls.retain(|decl| {
@@ -292,23 +292,28 @@ fn rule(random: &mut StdRng, body: impl FnOnce(&mut RuleGenerator) -> String) ->
 }
 
 pub fn about_each_change(random: &mut StdRng) -> String {
-    rule(random, |writer| match writer.random.gen_range(0..10) {
-        0 => format!("{}\n{}", writer.template(), writer.template()),
-        1 => format!("summary: _\nif summary.add > 11 {{{}}}", writer.template()),
-        _ => writer.template(),
+    rule(random, |generator| {
+        match generator.random.gen_range(0..10) {
+            0 => format!("{}\n{}", generator.template(), generator.template()),
+            1 => format!(
+                "summary: _\nif summary.add > 11 {{{}}}",
+                generator.template()
+            ),
+            _ => generator.template(),
+        }
     })
 }
 
 /// A template for `resources`, and at times one for `changes` beside it.
 pub fn about_each_resource(random: &mut StdRng) -> String {
-    rule(random, |writer| {
-        let template = (writer.template())
+    rule(random, |generator| {
+        let template = (generator.template())
             .replace("changes", "resources")
             .replace("before: _, ", "")
             .replace("after", "values");
         let template = template.replace("before", "values");
-        match writer.random.gen_range(0..4) {
-            0 => format!("{template}\n{}", writer.template()),
+        match generator.random.gen_range(0..4) {
+            0 => format!("{template}\n{}", generator.template()),
             _ => template,
         }
     })
@@ -323,15 +328,15 @@ pub fn about_the_plan(random: &mut StdRng) -> String {
         "changes: [...{after: <it>}] | [...{before: <it>}]",
         "if <test> {approvals: min: 1}",
     ];
-    rule(random, |writer| {
+    rule(random, |generator| {
         let first = [
             "changes[0].after",
             "changes[0].after",
             "changes[0].before",
             "changes",
         ];
-        writer.data.extend(first.map(String::from));
-        format!("changes: _\n{}", writer.body(&forms, 2).join("\n"))
+        generator.data.extend(first.map(String::from));
+        format!("changes: _\n{}", generator.body(&forms, 2).join("\n"))
     })
 }
 
@@ -350,14 +355,14 @@ pub fn about_resources(random: &mut StdRng) -> String {
         "resources: [...{type: _, if !list.Contains(_index, type) {values: <it>}}]",
         "if len(_index) > 1 {error(\"no\")}",
     ];
-    rule(random, |writer| {
-        writer
+    rule(random, |generator| {
+        generator
             .data
             .extend(["r.values", "r.values.a", "r.type"].map(String::from));
-        let index = writer.pick(&indices, 1);
-        writer.data.retain(|name| !name.starts_with("r."));
-        writer.own.push("_index".into());
-        let demand = writer.pick(&demands, 1);
-        writer.composed(format!("resources: [...]\n_index: {index}\n{demand}"))
+        let index = generator.pick(&indices, 1);
+        generator.data.retain(|name| !name.starts_with("r."));
+        generator.own.push("_index".into());
+        let demand = generator.pick(&demands, 1);
+        generator.composed(format!("resources: [...]\n_index: {index}\n{demand}"))
     })
 }

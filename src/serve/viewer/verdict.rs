@@ -82,21 +82,21 @@ impl VerdictView {
         redactor: &Redactor,
         full_document: Option<&Document>,
     ) -> VerdictView {
-        let remark = |finding: &Finding| {
-            let mut remark = FindingView::new(finding, redactor);
+        let to_view = |finding: &Finding| {
+            let mut view = FindingView::new(finding, redactor);
             if let Some(document) = full_document {
-                remark.blame_secret(&finding.diagnostic, document);
+                view.blame_secret(&finding.diagnostic, document);
             }
             let description = verdict
                 .policy
                 .description
                 .as_deref()
                 .map(|it| redactor.redact_text(it));
-            let notes = description.into_iter().chain(remark.note.take());
-            remark.note = notes.reduce(|description, note| format!("{description} ({note})"));
-            remark
+            let notes = description.into_iter().chain(view.note.take());
+            view.note = notes.reduce(|description, note| format!("{description} ({note})"));
+            view
         };
-        let findings: Vec<_> = verdict.findings.iter().map(remark).collect();
+        let findings: Vec<_> = verdict.findings.iter().map(to_view).collect();
         let consequence = findings.iter().map(|finding| finding.consequence).max();
         let worst = findings.iter().map(|finding| finding.standing).max();
         VerdictView {

@@ -107,7 +107,7 @@ impl Admission {
         });
         let input = Input {
             name: "the request".to_owned(),
-            form: InputKind::Admission(self.review),
+            kind: InputKind::Admission(self.review),
             document: self.document,
         };
         let mut checker = Checker::new(&self.policies);

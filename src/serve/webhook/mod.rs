@@ -49,7 +49,7 @@ pub struct WatchSettings {
 
 pub struct WebhookSettings {
     pub rules: Vec<PathBuf>,
-    pub library: RuleLoader,
+    pub rule_loader: RuleLoader,
     pub catalog: Catalog,
     pub certificate: PathBuf,
     pub key: PathBuf,

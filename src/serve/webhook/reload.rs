@@ -102,14 +102,14 @@ impl Reloader {
         }
     }
 
-    fn rulebook(&self) -> Result<RuleSet, RuleError> {
-        (self.settings.library).load_rule_set(&self.settings.rules, &self.settings.catalog)
+    fn load_rule_set(&self) -> Result<RuleSet, RuleError> {
+        (self.settings.rule_loader).load_rule_set(&self.settings.rules, &self.settings.catalog)
     }
 
     /// Loads the rules, and checks that every kind which they read is watched.
     pub fn policies(&mut self) -> Result<Arc<[Policy]>, WebhookError> {
         let loaded = loop {
-            let RuleSet { rules, consulted } = self.rulebook().map_err(CheckError::from)?;
+            let RuleSet { rules, consulted } = self.load_rule_set().map_err(CheckError::from)?;
             if consulted == self.consulted {
                 break rules;
             }
@@ -179,9 +179,9 @@ impl Reloader {
         // A failed load does not tell which missing file would fix it. So keep trying, and add the
         // files of the first load that works to the fingerprint.
         if self.has_failed
-            && let Ok(book) = self.rulebook()
+            && let Ok(rule_set) = self.load_rule_set()
         {
-            self.consulted = book.consulted;
+            self.consulted = rule_set.consulted;
         }
         if (self.rules).has_settled_at(rules_fingerprint(&self.settings, &self.consulted)) {
             let outcome = self.policies().map(|new| shared.policies.set(new));
@@ -215,7 +215,11 @@ fn read_pem(path: &Path) -> io::Result<String> {
 
 fn rules_fingerprint(settings: &WebhookSettings, consulted: &BTreeSet<PathBuf>) -> u64 {
     let rules = settings.rules.iter().flat_map(|path| rule_files(path).ok());
-    let data = settings.library.data.iter().map(|(_, file)| file.clone());
+    let data = settings
+        .rule_loader
+        .data
+        .iter()
+        .map(|(_, file)| file.clone());
     let rules: Vec<_> = rules.flatten().collect();
     // Imports are found from where a rule's directory really is, which a swapped link changes.
     let places = (rules.iter()).filter_map(|rule| rule.parent()?.join(".").canonicalize().ok());

@@ -149,7 +149,7 @@ async fn receive(body: Body) -> Result<Vec<u8>, Rejection> {
 
 fn read(body: &[u8], policies: Arc<[Policy]>) -> Result<Admission, Rejection> {
     let input = Input::from_request(body, Timestamp::now())?;
-    match input.form {
+    match input.kind {
         InputKind::Admission(review) if !review.uid.is_empty() => Ok(Admission {
             review,
             document: input.document,

@@ -197,10 +197,10 @@ impl Trust {
         let pins = self.file.as_ref().map_or(&[][..], |file| &file.pins);
         let is_pinned = |chain: &[Digest]| chain.first().is_some_and(|first| pins.contains(first));
         let known = seen.map_or(&[][..], |seen| &seen.roles);
-        let is_familiar = !known.is_empty() && links.starts_with(known);
+        let extends_known = !known.is_empty() && links.starts_with(known);
         let fault = match snapshot.roles() {
             Some(chain) if self.vouches_for(chain) => None,
-            Some(_) if is_familiar || self.lists_as_admin(signer) => None,
+            Some(_) if extends_known || self.lists_as_admin(signer) => None,
             Some(chain) => Some(self.untrusted_chain(snapshot, chain)),
             // The pins may be those of other states, and this one's may be about to be added.
             None if pins.is_empty() || self.exemption == TrustExemption::DepartedWriter => None,
@@ -211,8 +211,8 @@ impl Trust {
             Some(fault) => return Err(fault.into()),
             None => {}
         }
-        let begun_anew = is_pinned(&links) && !is_pinned(known);
-        if links.starts_with(known) || begun_anew {
+        let is_restarted = is_pinned(&links) && !is_pinned(known);
+        if links.starts_with(known) || is_restarted {
             return Ok(());
         }
         let version = known.len();

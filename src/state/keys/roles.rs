@@ -41,8 +41,8 @@ impl RoleChain {
             if (link.version, link.previous) != (version, previous) {
                 return Err(TrustFault::OutOfPlace(what).into());
             }
-            let deciders = previous.map_or(&link.members, |_| &members);
-            if role_among(deciders, &signer) < Role::Admin {
+            let authorized = previous.map_or(&link.members, |_| &members);
+            if role_among(authorized, &signer) < Role::Admin {
                 return Err(TrustFault::NotByAdmin(what).into());
             }
             (members, previous) = (link.members, Some(signed.digest()));

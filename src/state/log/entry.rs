@@ -114,8 +114,8 @@ impl LogEntry {
     ) -> Result<LogEntry> {
         let start: TxnStart = entry.start.read(&Document::TxnStart)?;
         let read = |finish: &Signed| finish.read(&Document::TxnFinish(start.id.clone()));
-        let ending: Option<TxnFinish> = entry.finish.as_ref().map(read).transpose()?;
-        let signature = check_signatures(trust, snapshot, &entry, &start, ending.as_ref());
+        let txn_finish: Option<TxnFinish> = entry.finish.as_ref().map(read).transpose()?;
+        let signature = check_signatures(trust, snapshot, &entry, &start, txn_finish.as_ref());
         let mut shown = LogEntry {
             id: start.id,
             kind: start.kind,
@@ -145,13 +145,13 @@ impl LogEntry {
             notes: Vec::new(),
             signature,
         };
-        if let Some(ending) = ending {
-            (shown.status, shown.finished) = (ending.status, Some(ending.finished));
-            (shown.summary, shown.changes) = (ending.summary, ending.changes);
-            (shown.approvers, shown.notes) = (ending.approvers, ending.notes);
+        if let Some(txn_finish) = txn_finish {
+            (shown.status, shown.finished) = (txn_finish.status, Some(txn_finish.finished));
+            (shown.summary, shown.changes) = (txn_finish.summary, txn_finish.changes);
+            (shown.approvers, shown.notes) = (txn_finish.approvers, txn_finish.notes);
             shown.omits_policy_changes =
-                ending.policy_changes.is_none() && ending.status == TxnStatus::Applied;
-            shown.policy_changes = ending.policy_changes.unwrap_or_default();
+                txn_finish.policy_changes.is_none() && txn_finish.status == TxnStatus::Applied;
+            shown.policy_changes = txn_finish.policy_changes.unwrap_or_default();
         }
         for change in &mut shown.changes {
             change.diff = secrets.diffs.remove(&change.addr);
@@ -166,16 +166,16 @@ fn check_signatures(
     snapshot: &Snapshot,
     entry: &StoredEntry,
     start: &TxnStart,
-    ending: Option<&TxnFinish>,
+    txn_finish: Option<&TxnFinish>,
 ) -> SignatureReport {
     let lineage = &snapshot.head().lineage;
     let starter = entry.start.signer(SignaturePurpose::Start, lineage);
     let is_whole = entry
         .finish
         .as_ref()
-        .zip(ending)
-        .is_none_or(|(finish, ending)| {
-            ending.start == entry.start.digest()
+        .zip(txn_finish)
+        .is_none_or(|(finish, txn_finish)| {
+            txn_finish.start == entry.start.digest()
                 && finish.signer(SignaturePurpose::Finish, lineage) == starter
         });
     let (status, member) = match starter {

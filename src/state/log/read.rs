@@ -62,7 +62,9 @@ impl LogFilter {
     /// Whether pages older than `page` may hold a match. A plan cannot run before it is made.
     fn may_match_before(&self, page: &LogPage) -> bool {
         match self {
-            LogFilter::Plan(_, made) => made.duration_since(page.closed) <= MAX_CLOCK_SKEW,
+            LogFilter::Plan(_, planned_at) => {
+                planned_at.duration_since(page.closed) <= MAX_CLOCK_SKEW
+            }
             _ => true,
         }
     }

@@ -152,13 +152,13 @@ impl PlanStore {
     pub async fn count_approvals(
         &self,
         plan: Option<(&PlanId, Digest)>,
-        demand: ApprovalRequirement,
+        requirement: ApprovalRequirement,
     ) -> Result<ApprovalCount> {
         let approvals = match plan {
             Some((id, digest)) => self.load_approvals(id, digest).await?,
             None => Approvals::default(),
         };
-        Ok(approvals.count(self.access.trust(), &self.heads.snapshot(), demand))
+        Ok(approvals.count(self.access.trust(), &self.heads.snapshot(), requirement))
     }
 
     pub(in crate::state) async fn load_approvals(
@@ -231,9 +231,9 @@ impl Approvals {
                 return (Approval { name, role, at }, Some(NotCounted::NotReader));
             };
             let is_author = !requirement.allow_self && self.author.as_ref() == Some(key);
-            let discount = (is_author.then_some(NotCounted::IsAuthor))
+            let not_counted = (is_author.then_some(NotCounted::IsAuthor))
                 .or((role < needed).then_some(NotCounted::RoleTooLow(needed)));
-            (Approval { name, role, at }, discount)
+            (Approval { name, role, at }, not_counted)
         });
         let mut given = Vec::from_iter(given);
         given.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
@@ -245,9 +245,9 @@ impl Approvals {
         &self,
         access: &Access,
         snapshot: &Snapshot,
-        demand: &ApprovalRequirement,
+        requirement: &ApprovalRequirement,
     ) -> Result<()> {
-        let approvals = self.count(access.trust(), snapshot, demand.clone());
+        let approvals = self.count(access.trust(), snapshot, requirement.clone());
         if approvals.is_met() || access.role(snapshot)? == Role::Admin {
             return Ok(());
         }

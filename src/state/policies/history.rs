@@ -84,9 +84,9 @@ impl PolicyStore {
                 receipt: receipt.clone(),
             })
         };
-        let judges: Vec<_> = entry.policies.iter().map(find).collect::<Result<_, _>>()?;
+        let judged_by: Vec<_> = entry.policies.iter().map(find).collect::<Result<_, _>>()?;
         if entry.judged
-            && let Some(version) = omitted(&history, &judges, entry.started)
+            && let Some(version) = omitted(&history, &judged_by, entry.started)
         {
             let fault = TrustFault::PolicyOmitted {
                 transaction: entry.id,
@@ -95,15 +95,15 @@ impl PolicyStore {
             };
             return Err(fault.into());
         }
-        Ok((entry, judges))
+        Ok((entry, judged_by))
     }
 }
 
-/// Finds a version that was certainly in force at `started`, but is not among `judges`. A policy is
-/// accepted if any version that may have been current then is a removal or is among `judges`.
+/// Finds a version that was certainly in force at `started`, but is not among `judged_by`. A policy is
+/// accepted if any version that may have been current then is a removal or is among `judged_by`.
 fn omitted<'a>(
     history: &'a [PolicyVersion],
-    judges: &[PolicyVersion],
+    judged_by: &[PolicyVersion],
     started: Timestamp,
 ) -> Option<&'a PolicyVersion> {
     let age = |version: &PolicyVersion| started.duration_since(version.time);
@@ -115,7 +115,7 @@ fn omitted<'a>(
                 .rposition(|version| age(version) >= CLOCK_TOLERANCE)?;
             let possible =
                 (versions[settled..].iter()).take_while(|version| age(version) > -CLOCK_TOLERANCE);
-            let mut explanations = possible.filter(|it| it.is_removal() || judges.contains(it));
+            let mut explanations = possible.filter(|it| it.is_removal() || judged_by.contains(it));
             explanations.next().is_none().then_some(&versions[settled])
         })
 }

@@ -42,8 +42,9 @@ impl Bucket {
     }
 
     async fn client(&self) -> Result<&AmazonS3, StoreError> {
-        let made = (self.client).get_or_try_init(|| self.aws.client(&self.location));
-        made.await
+        let client = (self.client).get_or_try_init(|| self.aws.client(&self.location));
+        client
+            .await
             .map_err(|error| StoreDefect::Login(error.to_string()).at(&self.place))
     }
 

@@ -5,8 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::*;
 
-/// Creates two objects as an apply would. `world` gets those that the provider made.
-async fn create(state: &State, world: &mut Vec<Address>) -> Result<()> {
+/// Creates two objects as an apply would. `created` gets those that the provider made.
+async fn create(state: &State, created: &mut Vec<Address>) -> Result<()> {
     let snapshot = state.snapshot();
     let mut wanted = vec![address("a"), address("b")];
     wanted.retain(|address| snapshot.get(address).is_none());
@@ -18,7 +18,7 @@ async fn create(state: &State, world: &mut Vec<Address>) -> Result<()> {
     let work = async {
         for address in &wanted {
             transaction.intend_create(address).await?;
-            world.push(address.clone());
+            created.push(address.clone());
             transaction.record(vec![put(address, "s3cret")]).await?;
         }
         Ok(())
@@ -49,9 +49,9 @@ async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
         fault: Some((fault, at)),
         ..StoreInterceptor::default()
     });
-    let mut world = Vec::new();
+    let mut created = Vec::new();
     let outcome = match site.open_through("ada", &interceptor).await {
-        Ok(state) => create(&state, &mut world).await,
+        Ok(state) => create(&state, &mut created).await,
         Err(error) => Err(error),
     };
     if let Err(error) = &outcome {
@@ -64,7 +64,7 @@ async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
     let state = site.open("ada").await.expect(&case);
     expire_leases(&state).await;
     let snapshot = state.snapshot();
-    for made in &world {
+    for made in &created {
         let is_recorded = snapshot.get(made).is_some();
         assert!(
             is_recorded || snapshot.is_unsettled(made),
@@ -95,9 +95,9 @@ async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
         timeout: Default::default(),
     };
     state.locks().unlock(&unlock).await.expect(&case);
-    create(&state, &mut world).await.expect(&case);
+    create(&state, &mut created).await.expect(&case);
     assert_eq!(
-        world,
+        created,
         [address("a"), address("b")],
         "{case}: one was made twice"
     );

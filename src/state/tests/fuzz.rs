@@ -28,9 +28,9 @@ fn a_readers_file_grants_only_what_it_spells_out() {
         "ada",
         "AGE-SECRET-KEY-1X",
     ];
-    let make = |dice: &mut FuzzRng| match dice.r#gen() {
-        true => mutate::bytes(dice, sample.as_bytes()),
-        false => mutate::words(dice, &sample, &sample, &words),
+    let make = |rng: &mut FuzzRng| match rng.r#gen() {
+        true => mutate::bytes(rng, sample.as_bytes()),
+        false => mutate::words(rng, &sample, &sample, &words),
     };
     run_round(1500, make, |input| {
         std::fs::write(site.path("readers.txt"), input).unwrap();
@@ -79,7 +79,7 @@ fn a_damaged_sealed_state_reads_as_it_was_or_not_at_all() {
     let files = runtime.block_on(populate(&site));
     let read = || runtime.block_on(async { contents(&open_afresh(&site).await?).await });
     let original = read().unwrap();
-    let make = |dice: &mut FuzzRng| damaged(dice, &files);
+    let make = |rng: &mut FuzzRng| damaged(rng, &files);
     run_round(100, make, |input| {
         let found = with_damage(&site, &files, input, read);
         let found = found.and_then(Result::ok);
@@ -124,7 +124,7 @@ fn a_damaged_unsealed_state_that_opens_can_be_written_or_says_why_not() {
         assert!(values.attributes.get("content") == Some(&"new".into()));
         Ok::<_, Error>(())
     };
-    let make = |dice: &mut FuzzRng| damaged(dice, &files);
+    let make = |rng: &mut FuzzRng| damaged(rng, &files);
     run_round(200, make, |input| {
         with_damage(&site, &files, input, || runtime.block_on(read_and_write()))
             .is_some_and(|outcome| outcome.is_ok())
@@ -206,8 +206,8 @@ async fn contents(state: &State) -> Result<Contents> {
 }
 
 /// A fuzz input: one byte that says which file is replaced, then that file's new content.
-fn damaged(dice: &mut FuzzRng, files: &Files) -> Vec<u8> {
-    let index = dice.gen_range(0..files.len() + 2) % files.len();
+fn damaged(rng: &mut FuzzRng, files: &Files) -> Vec<u8> {
+    let index = rng.gen_range(0..files.len() + 2) % files.len();
     let bytes = files.values().nth(index).unwrap();
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<serde_json::Value>();
     let mut parts = Vec::new();
@@ -218,14 +218,14 @@ fn damaged(dice: &mut FuzzRng, files: &Files) -> Vec<u8> {
     }
     let mut content = bytes.clone();
     // One input in ten is left intact, to show that a refusal is caused by the damage.
-    let choice = dice.gen_range(0..10);
+    let choice = rng.gen_range(0..10);
     if choice < 3 || parts.is_empty() {
-        content = mutate::bytes(dice, bytes);
+        content = mutate::bytes(rng, bytes);
     } else if choice < 9 {
-        let (range, value) = pick(dice, &parts);
+        let (range, value) = pick(rng, &parts);
         content.splice(
             range.clone(),
-            mutate::json(dice, value).to_string().into_bytes(),
+            mutate::json(rng, value).to_string().into_bytes(),
         );
     }
     [vec![index as u8], content].concat()

@@ -257,13 +257,13 @@ async fn what_was_deleted_is_not_read_for_ever() {
 #[tokio::test]
 async fn any_run_of_edits_moves_and_deletes_reads_back_as_it_was_written() {
     let site = Site::unsealed();
-    let (meter, mut dice) = (WriteMeter::of(&site), StdRng::seed_from_u64(7));
-    let pick = |dice: &mut StdRng| address(&format!("r[{}]", dice.gen_range(0..5)));
+    let (meter, mut rng) = (WriteMeter::of(&site), StdRng::seed_from_u64(7));
+    let pick = |rng: &mut StdRng| address(&format!("r[{}]", rng.gen_range(0..5)));
     for _ in 0..60 {
-        let (at, to) = (pick(&mut dice), pick(&mut dice));
-        let line = format!("é{:07}", dice.gen_range(0..300));
-        let content = text(dice.gen_range(1..4) * 3000).replace(&line, "ü");
-        let choice = dice.gen_range(0..5);
+        let (at, to) = (pick(&mut rng), pick(&mut rng));
+        let line = format!("é{:07}", rng.gen_range(0..300));
+        let content = text(rng.gen_range(1..4) * 3000).replace(&line, "ü");
+        let choice = rng.gen_range(0..5);
         let act = async |state: &State| {
             let [has_source, has_target] = [&at, &to].map(|it| state.snapshot().get(it).is_some());
             let lock_timeout = <_>::default();

@@ -129,7 +129,7 @@ fn lock(
         start.judges_deferred_reads = true;
     }
     let revision = |address| snapshot.get(address).map(|record| record.version.revision);
-    let mut claim = LockSet {
+    let mut lock_set = LockSet {
         start: draft.sign(&start, SignaturePurpose::Start)?,
         writes: (request.writes.iter().map(|it| (it.clone(), revision(it)))).collect(),
         reads: request.reads.iter().cloned().collect(),
@@ -137,11 +137,13 @@ fn lock(
             && (request.reads_all).is_some_and(|reads_all| snapshot.policies().any(reads_all)),
         policies: (request.policy_edits.iter().map(|edit| edit.name.clone())).collect(),
     };
-    claim.reads.retain(|read| !claim.writes.contains_key(read));
+    lock_set
+        .reads
+        .retain(|read| !lock_set.writes.contains_key(read));
 
     // A taken lock is reported before a stale plan. A failure below discards the draft's lease.
     let secrets = draft.run().txn_secrets();
-    locks::acquire(draft, claim, start.clone(), secrets)?;
+    locks::acquire(draft, lock_set, start.clone(), secrets)?;
     let snapshot = draft.snapshot();
     let reasons = request.expect.stale_reasons(snapshot);
     if !reasons.is_empty() {
@@ -179,8 +181,8 @@ fn check_policy_edits(
             return Err(Refusal::PolicyNeedsSeal.into());
         }
     }
-    let demand = ApprovalRequirement::of_edits(&request.policy_edits, snapshot);
-    demand.map_or(Ok(()), |demand| {
-        approvals.require(access, snapshot, &demand)
+    let requirement = ApprovalRequirement::of_edits(&request.policy_edits, snapshot);
+    requirement.map_or(Ok(()), |requirement| {
+        approvals.require(access, snapshot, &requirement)
     })
 }

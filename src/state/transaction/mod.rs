@@ -135,10 +135,11 @@ impl Transaction {
         self.context.at_lock.clone()
     }
 
-    pub async fn require_approvals(&self, demand: &ApprovalRequirement) -> Result<()> {
-        let held = &self.context;
-        held.approvals
-            .require(&held.manager.access, &held.at_lock, demand)
+    pub async fn require_approvals(&self, requirement: &ApprovalRequirement) -> Result<()> {
+        let context = &self.context;
+        context
+            .approvals
+            .require(&context.manager.access, &context.at_lock, requirement)
     }
 
     /// Durably records an intent to create. Await it before asking a provider to create. Unless a
@@ -170,16 +171,17 @@ impl Transaction {
     /// Records the changes atomically and durably. If the store fails, they are saved in a local
     /// file that the error names, so callers should keep recording later changes as they finish.
     pub async fn record(&self, changes: Vec<RecordChange>) -> Result<()> {
-        let steps = changes
+        let operations = changes
             .into_iter()
             .map(|change| RecordOperation::Change(change.into()));
-        self.submit(steps.collect()).await
+        self.submit(operations.collect()).await
     }
 
     /// Records those of `refreshes` that are still applicable. They need no lock.
     pub async fn refresh(&self, refreshes: Vec<(Address, Refresh)>) -> Result<()> {
-        let step = |(address, refresh)| RecordOperation::Refresh(address, Box::new(refresh));
-        self.submit(refreshes.into_iter().map(step).collect()).await
+        let operation = |(address, refresh)| RecordOperation::Refresh(address, Box::new(refresh));
+        self.submit(refreshes.into_iter().map(operation).collect())
+            .await
     }
 
     /// Releases the locks. Returns the policy versions that it wrote.
@@ -207,11 +209,11 @@ impl Transaction {
         Ok(self.id().clone())
     }
 
-    async fn submit(&self, steps: Vec<RecordOperation>) -> Result<()> {
-        if steps.is_empty() {
+    async fn submit(&self, operations: Vec<RecordOperation>) -> Result<()> {
+        if operations.is_empty() {
             return Ok(());
         }
-        self.send_request(|reply| RecorderRequest::Record(steps, reply))
+        self.send_request(|reply| RecorderRequest::Record(operations, reply))
             .await
     }
 

@@ -70,8 +70,8 @@ impl<'a> PackBuilder<'a> {
         }
     }
 
-    pub fn apply(&mut self, step: &RecordOperation) {
-        match step {
+    pub fn apply(&mut self, operation: &RecordOperation) {
+        match operation {
             RecordOperation::Intend(address) => {
                 self.slot(address).intent = Some(self.transaction.clone())
             }

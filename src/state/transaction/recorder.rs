@@ -68,14 +68,18 @@ impl Recorder {
             let (mut waiting, mut finish) = (Vec::new(), None);
             for request in batch.drain(..) {
                 match request {
-                    RecorderRequest::Record(steps, reply) => match self.check_locked(&steps) {
-                        Ok(()) => {
-                            self.pending.extend(steps);
-                            waiting.push(reply);
+                    RecorderRequest::Record(operations, reply) => {
+                        match self.check_locked(&operations) {
+                            Ok(()) => {
+                                self.pending.extend(operations);
+                                waiting.push(reply);
+                            }
+                            Err(error) => drop(reply.send(Err(error))),
                         }
-                        Err(error) => drop(reply.send(Err(error))),
-                    },
-                    RecorderRequest::Finish(ending, reply) => finish = Some((ending, reply)),
+                    }
+                    RecorderRequest::Finish(finish_request, reply) => {
+                        finish = Some((finish_request, reply))
+                    }
                 }
             }
             if has_failed {
@@ -86,8 +90,8 @@ impl Recorder {
             if finish.is_none() || !waiting.is_empty() {
                 self.record(waiting).await;
             }
-            if let Some((ending, reply)) = finish {
-                let result = self.finish(ending).await;
+            if let Some((finish_request, reply)) = finish {
+                let result = self.finish(finish_request).await;
                 let _ = reply.send(result.map_err(|cause| Error::Unrecorded {
                     cause: Arc::new(cause),
                     rescue: self.rescue(),
@@ -97,9 +101,9 @@ impl Recorder {
         }
     }
 
-    fn check_locked(&self, steps: &[RecordOperation]) -> Result<()> {
+    fn check_locked(&self, operations: &[RecordOperation]) -> Result<()> {
         let holder = self.context.at_lock.locks().holder(&self.context.start.id);
-        let mut addresses = steps.iter().flat_map(RecordOperation::addresses);
+        let mut addresses = operations.iter().flat_map(RecordOperation::addresses);
         match addresses.find(|address| !holder.is_some_and(|holder| holder.writes(address))) {
             Some(address) => Err(RequestError::OutsideLocks(address.clone()).into()),
             None => Ok(()),
@@ -116,8 +120,8 @@ impl Recorder {
                 self.recorded = heads.snapshot();
                 self.packs.extend(pack);
                 merge_into_journal(&mut self.journal, logged);
-                for step in self.pending.drain(..) {
-                    if let RecordOperation::Intend(address) = step {
+                for operation in self.pending.drain(..) {
+                    if let RecordOperation::Intend(address) = operation {
                         self.intended.insert(address);
                     }
                 }
@@ -126,9 +130,9 @@ impl Recorder {
             Err(error) => {
                 // No provider will be asked to create these, so their intents are withdrawn in case
                 // the swap did go through.
-                for step in &mut self.pending {
-                    if let RecordOperation::Intend(address) = step {
-                        *step = RecordOperation::Withdraw(address.clone());
+                for operation in &mut self.pending {
+                    if let RecordOperation::Intend(address) = operation {
+                        *operation = RecordOperation::Withdraw(address.clone());
                     }
                 }
                 let (cause, rescue) = (Arc::new(error), self.rescue());
@@ -147,20 +151,22 @@ impl Recorder {
     ) -> Result<(Option<Digest>, Vec<LoggedChange>)> {
         let id = &self.context.start.id;
         draft.locks_mut().renew(id, now())?;
-        let mut steps = PackBuilder::new(id, draft.snapshot(), &self.context.at_lock);
-        self.pending.iter().for_each(|step| steps.apply(step));
-        let (pack, logged) = steps.finish();
+        let mut builder = PackBuilder::new(id, draft.snapshot(), &self.context.at_lock);
+        self.pending
+            .iter()
+            .for_each(|operation| builder.apply(operation));
+        let (pack, logged) = builder.finish();
         Ok((draft.put_slots(pack, packs)?, logged))
     }
 
     async fn finish(&mut self, finish: FinishRequest) -> Result<Vec<PolicyVersion>> {
         let manager = &self.context.manager;
         let swap = (manager.heads).commit(|draft| self.stage_finish(draft, &finish));
-        let (versions, claim) = swap.await?;
+        let (versions, lock_set_id) = swap.await?;
         let snapshot = manager.heads.snapshot();
         let mut spent = std::mem::take(&mut self.packs);
         spent.retain(|id| !snapshot.head().packs.contains(id));
-        spent.push(claim);
+        spent.push(lock_set_id);
         // Errors are ignored: the state is already complete, and the next writer repairs the
         // copies.
         let _ = tokio::join!(manager.storage.discard(spent), manager.copies.repair());
@@ -205,14 +211,14 @@ impl Recorder {
         let own = draft.locks_mut().release(&start.id)?;
         let signed_start = own.lock_set().start.clone();
         let policy_changes = (versions.iter()).map(|new| new.change_from(earlier.get(&new.name)));
-        let ending = TxnFinish {
+        let txn_finish = TxnFinish {
             policy_changes: Some(policy_changes.collect()),
             changes: journal.into_values().collect(),
             approvers: approvals.names(draft.access().trust(), at_lock),
             notes: finish.notes.clone(),
             ..TxnFinish::of(&signed_start, finish.status, finish.summary.clone())
         };
-        log::append_finished(draft, start, signed_start, ending, finish.error.clone())?;
+        log::append_finished(draft, start, signed_start, txn_finish, finish.error.clone())?;
         Ok((versions, own.lease().claim))
     }
 
@@ -238,9 +244,11 @@ impl Recorder {
         // After a lost lock, others may have written these records since.
         let latest = Some(manager.heads.snapshot()).filter(|it| it.locks().holder(id).is_some());
         let base = latest.as_ref().unwrap_or(&self.recorded);
-        let mut steps = PackBuilder::new(id, base, at_lock);
-        self.pending.iter().for_each(|step| steps.apply(step));
-        manager.rescuer.save(id, base, steps.finish().0)
+        let mut builder = PackBuilder::new(id, base, at_lock);
+        self.pending
+            .iter()
+            .for_each(|operation| builder.apply(operation));
+        manager.rescuer.save(id, base, builder.finish().0)
     }
 }
 

@@ -11,21 +11,23 @@ const POLL_MS = 4000;
 export function useWatch(): Asked<Overview> & { epoch: number } {
   const [watch, setWatch] = useState<Asked<Overview> & { epoch: number }>({ epoch: 0 });
   useLayoutEffect(() => {
-    const look = async (isBack: boolean) => {
+    const poll = async (isRefocused: boolean) => {
       try {
         const data = await ask("overview");
         setWatch((old) => {
-          const isNews = old.data && (isBack || old.error || old.data.news !== data.news);
-          return old.data && !isNews ? old : { data, epoch: old.epoch + Number(Boolean(isNews)) };
+          const hasChanged = old.data && (isRefocused || old.error || old.data.news !== data.news);
+          return old.data && !hasChanged
+            ? old
+            : { data, epoch: old.epoch + Number(Boolean(hasChanged)) };
         });
       } catch (failure) {
         setWatch((old) => ({ ...old, error: messageOf(failure) }));
       }
     };
-    const onFocus = () => look(true);
-    const timer = setInterval(() => document.hidden || look(false), POLL_MS);
+    const onFocus = () => poll(true);
+    const timer = setInterval(() => document.hidden || poll(false), POLL_MS);
     addEventListener("focus", onFocus);
-    look(false);
+    poll(false);
     return () => {
       clearInterval(timer);
       removeEventListener("focus", onFocus);

@@ -40,8 +40,9 @@ function enter(view: EditorView): boolean {
   const before = state.sliceDoc(state.doc.lineAt(head).from, head);
   const word = before.match(/[\w$#]*$/)?.[0] ?? "";
   const labels = currentCompletions(state).map(({ label }) => label);
-  const goesOn = labels[0]?.toLowerCase().startsWith(word.toLowerCase()) && !labels.includes(word);
-  if (selectedCompletionIndex(state) || goesOn) return acceptCompletion(view);
+  const extendsWord =
+    labels[0]?.toLowerCase().startsWith(word.toLowerCase()) && !labels.includes(word);
+  if (selectedCompletionIndex(state) || extendsWord) return acceptCompletion(view);
   closeCompletion(view);
   return false;
 }

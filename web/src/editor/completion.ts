@@ -34,15 +34,15 @@ export function completion(names: Names): CompletionSource {
     if (quoted === undefined && /^\d/.test(word)) return null;
     const stem = before.slice(0, pos - word.length);
     const context = contextAfter(quoted === undefined ? stem : stem.slice(0, -1));
-    const guide = new Guide(names, context, schemaOf, stem, state.sliceDoc(pos));
+    const completer = new Completer(names, context, schemaOf, stem, state.sliceDoc(pos));
     const options = await (quoted === undefined
-      ? guide.names(explicit || word !== "")
-      : guide.strings());
+      ? completer.names(explicit || word !== "")
+      : completer.strings());
     return { from: stem.length, options, validFor: /^[\w$#/-]*$/ };
   };
 }
 
-class Guide {
+class Completer {
   private readonly scopes: Scope[];
   /** The rule without the word that is being completed. */
   private readonly text: string;

@@ -81,7 +81,7 @@ function stringsIn(tokens: Token[]): string[] {
   return tokens.filter(({ kind }) => kind === "string").map(({ text }) => unquoted(text));
 }
 
-function spelt(tokens: Token[]): string {
+function joinTokens(tokens: Token[]): string {
   return tokens.map(({ text }) => text).join(" ");
 }
 
@@ -90,7 +90,7 @@ function spelt(tokens: Token[]): string {
  * `list.Contains(["Pod"], type)`.
  */
 function typesIn(tokens: Token[]): string[] {
-  const guards = spelt(tokens).matchAll(
+  const guards = joinTokens(tokens).matchAll(
     /\b(?:type|kind) == "[^"]+"|\[ [^\]]* \] , (?:\S+ \. )?type\b/g,
   );
   return [...guards].flatMap(([guard]) => (guard.match(/"[^"]+"/g) ?? []).map(unquoted));
@@ -98,14 +98,14 @@ function typesIn(tokens: Token[]): string[] {
 
 function extended(tokens: Token[]): string[] {
   return (
-    spelt(tokens)
+    joinTokens(tokens)
       .match(/(\S+) \. (#\S+) &$/)
       ?.slice(1) ?? []
   );
 }
 
 function bindings(tokens: Token[]): Map<string, Path> {
-  const clauses = spelt(tokens).matchAll(/(\S+) (in|=) (\S+(?: \. \S+)*)/g);
+  const clauses = joinTokens(tokens).matchAll(/(\S+) (in|=) (\S+(?: \. \S+)*)/g);
   const found = [...clauses].map(([, name = "", how, source = ""]): [string, Path] => [
     name,
     [...source.split(" . "), ...(how === "in" ? [ELEMENT] : [])],

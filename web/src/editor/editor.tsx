@@ -33,7 +33,7 @@ import { diagnosticsOf, type Mark, markedLines, rangeOf } from "./marks";
 import { theme } from "./theme";
 
 /** Marks a change that comes from the `text` prop, and not from the user. */
-const given = Annotation.define<boolean>();
+const fromProps = Annotation.define<boolean>();
 
 interface Props {
   text: string;
@@ -68,7 +68,7 @@ export function Editor(props: Props) {
     const view = editor.current;
     if (!view || view.state.doc.toString() === text) return;
     const changes = { from: 0, to: view.state.doc.length, insert: text };
-    view.dispatch({ changes, annotations: given.of(true) });
+    view.dispatch({ changes, annotations: fromProps.of(true) });
   }, [text]);
   useLayoutEffect(() => {
     const view = editor.current;
@@ -113,8 +113,8 @@ function setUp(props: () => Props) {
     ]),
     EditorView.contentAttributes.of({ "aria-label": "Rule" }),
     EditorView.updateListener.of(({ docChanged, state, transactions }) => {
-      const isGiven = transactions.every((it) => it.annotation(given));
-      if (docChanged && !isGiven) props().onEdit(state.doc.toString());
+      const isFromProps = transactions.every((it) => it.annotation(fromProps));
+      if (docChanged && !isFromProps) props().onEdit(state.doc.toString());
     }),
   ];
 }

@@ -18,7 +18,7 @@ import {
 } from "./verdict";
 
 const CHANGES_AT_ONCE = 20;
-const GRAVITY: Record<string, number> = {
+const SEVERITY: Record<string, number> = {
   delete: 0,
   replace: 1,
   forget: 2,
@@ -29,39 +29,42 @@ const GRAVITY: Record<string, number> = {
 const NO_SUBJECTS: Subject[] = [];
 
 /** The findings of each change that has any, by its index in the plan. */
-type Sorted = Map<number, Attributed[]>;
+type FindingsByChange = Map<number, Attributed[]>;
 
 /** Groups findings by change. Those about the plan as a whole are returned separately. */
-function sortOut(findings: Attributed[], places: Map<string, number>): [Sorted, Attributed[]] {
-  const [sorted, general]: [Sorted, Attributed[]] = [new Map(), []];
+function groupByChange(
+  findings: Attributed[],
+  places: Map<string, number>,
+): [FindingsByChange, Attributed[]] {
+  const [byChange, general]: [FindingsByChange, Attributed[]] = [new Map(), []];
   for (const finding of findings) {
     const index = finding.change ?? places.get(finding.addr ?? "");
     if (index === undefined || finding.standing === "abandoned") {
       general.push({ ...finding, path: [finding.addr, finding.path].join(" ").trim() });
     } else {
-      const known = sorted.get(index);
+      const known = byChange.get(index);
       if (known) known.push(finding);
-      else sorted.set(index, [finding]);
+      else byChange.set(index, [finding]);
     }
   }
-  return [sorted, general];
+  return [byChange, general];
 }
 
 /** The indices of the changes, the most severe first. One that does nothing comes last. */
-function gravestFirst(subjects: Subject[], notable?: Map<string, Entry>): number[] {
-  const gravity = (place: number) => {
+function bySeverity(subjects: Subject[], notable?: Map<string, Entry>): number[] {
+  const severity = (place: number) => {
     const [addr = "", , action = ""] = subjects[place] ?? [];
-    return notable?.get(addr)?.protected ? -1 : (GRAVITY[action] ?? Object.keys(GRAVITY).length);
+    return notable?.get(addr)?.protected ? -1 : (SEVERITY[action] ?? Object.keys(SEVERITY).length);
   };
   const byAddress = sortedBy(subjects.keys(), (place) => subjects[place]?.[0] ?? "");
-  return byAddress.sort((one, other) => gravity(one) - gravity(other));
+  return byAddress.sort((one, other) => severity(one) - severity(other));
 }
 
 /** The indices of the changes, grouped by standing from worst to best. */
-function rank(order: number[], sorted: Sorted): Map<Standing, number[]> {
+function rank(order: number[], byChange: FindingsByChange): Map<Standing, number[]> {
   const ranks = new Map(STANDINGS.map((standing): [Standing, number[]] => [standing, []]));
   for (const index of order) {
-    const findings = sorted.get(index);
+    const findings = byChange.get(index);
     ranks.get(findings ? worstOf(findings) : "holds")?.push(index);
   }
   return ranks;
@@ -88,9 +91,9 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
   const search = useRoute().q ?? "";
   const subjects = asked.data ?? NO_SUBJECTS;
   const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
-  const [sorted, general] = useMemo(() => sortOut(findings, places), [findings, places]);
-  const order = useMemo(() => gravestFirst(subjects, notable), [subjects, notable]);
-  const ranks = useMemo(() => rank(order, sorted), [order, sorted]);
+  const [byChange, general] = useMemo(() => groupByChange(findings, places), [findings, places]);
+  const order = useMemo(() => bySeverity(subjects, notable), [subjects, notable]);
+  const ranks = useMemo(() => rank(order, byChange), [order, byChange]);
   const links = useAnswer("links", { key: target }).data;
   const records = useMemo(() => new Map(Object.entries(links ?? {})), [links]);
   const found = useMemo(() => {
@@ -120,7 +123,7 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
       )}
       {shown.map((index, row) => {
         const [addr = "", type = "", action = ""] = subjects[index] ?? [];
-        const entry = { index, findings: sorted.get(index) ?? [] };
+        const entry = { index, findings: byChange.get(index) ?? [] };
         const summary = (
           <>
             <Address of={addr} record={records.get(addr)} />

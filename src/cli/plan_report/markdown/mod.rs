@@ -21,7 +21,7 @@ const FINDINGS_BUDGET: usize = 12_000;
 const TABLE_BUDGET: usize = 28_000;
 
 /// Renders a plan. `commands` are the command lines that a reviewer may run next.
-pub fn plan(report: &PlanReport, commands: &[String], detail: DiffOptions) -> String {
+pub fn plan(report: &PlanReport, commands: &[String], options: DiffOptions) -> String {
     let mut page = MarkdownPage::default();
     page.paragraph(&format!("### {}", title(report)));
     origin(&mut page, report);
@@ -31,18 +31,23 @@ pub fn plan(report: &PlanReport, commands: &[String], detail: DiffOptions) -> St
     if let Some(summary) = report.review.summary() {
         verdicts(&mut page, &report.review, &summary);
     }
-    changes(&mut page, report, detail);
+    changes(&mut page, report, options);
     let lines = commands
         .iter()
         .map(|command| clipped(command, NOTES_BUDGET));
     let block = (!commands.is_empty()).then(|| code_block("sh", lines));
-    page.list("", block.into_iter(), 2 * NOTES_BUDGET, no_room("command"));
-    plan_diffs(&mut page, report, detail);
+    page.list(
+        "",
+        block.into_iter(),
+        2 * NOTES_BUDGET,
+        overflow_note("command"),
+    );
+    plan_diffs(&mut page, report, options);
     page.finish()
 }
 
 /// Renders the report of a check, followed by the changes of `plans`, the inputs that are plans.
-pub fn check(report: &Report, plans: &[PlanReport], detail: DiffOptions) -> String {
+pub fn check(report: &Report, plans: &[PlanReport], options: DiffOptions) -> String {
     let (mut page, review) = (MarkdownPage::default(), Review::of_report(report));
     let outcome = match review.ruling() {
         Ruling::Refused => "refused",
@@ -62,13 +67,13 @@ pub fn check(report: &Report, plans: &[PlanReport], detail: DiffOptions) -> Stri
         page.paragraph(&format!("### {}", title(plan)));
         origin(&mut page, plan);
         alerts(&mut page, plan);
-        changes(&mut page, plan, detail);
-        plan_diffs(&mut page, plan, detail);
+        changes(&mut page, plan, options);
+        plan_diffs(&mut page, plan, options);
     }
     page.finish()
 }
 
-pub fn drift(report: &DriftReport, detail: DiffOptions) -> String {
+pub fn drift(report: &DriftReport, options: DiffOptions) -> String {
     let (mut page, all) = (MarkdownPage::default(), &report.drifted);
     let read = counted(report.refreshed, "resource");
     page.paragraph(&match all.len() {
@@ -86,14 +91,14 @@ pub fn drift(report: &DriftReport, detail: DiffOptions) -> String {
         table_row(&[code(&it.entry.addr), code(&it.entry.type_name), finding])
     });
     let heading = "| Resource | Type | Finding |\n|---|---|---|\n";
-    page.list(heading, table, TABLE_BUDGET, no_room("resource"));
+    page.list(heading, table, TABLE_BUDGET, overflow_note("resource"));
     let changed = all
         .iter()
         .filter(|it| it.entry.operation == Operation::Update);
     diffs(
         &mut page,
         &Vec::from_iter(changed.map(|it| (it.predicate, &it.entry))),
-        detail,
+        options,
     );
     page.finish()
 }
@@ -117,7 +122,7 @@ fn title(report: &PlanReport) -> String {
 }
 
 /// Returns a function that says how many items of a list did not fit.
-fn no_room(noun: &'static str) -> impl Fn(usize) -> String {
+fn overflow_note(noun: &'static str) -> impl Fn(usize) -> String {
     move |count| {
         format!(
             "There is no room for {}.",
@@ -209,7 +214,7 @@ fn approval_alert(page: &mut MarkdownPage, approvals: &Approvals) {
     let given = approvals
         .given
         .iter()
-        .map(|(name, discount)| match discount {
+        .map(|(name, not_counted)| match not_counted {
             Some(why) => format!("> - {} does not count: {why}\n", code(name)),
             None => format!("> - {} counts\n", code(name)),
         });
@@ -217,7 +222,7 @@ fn approval_alert(page: &mut MarkdownPage, approvals: &Approvals) {
         &(opening + "\n"),
         given,
         2 * NOTES_BUDGET,
-        no_room("approval"),
+        overflow_note("approval"),
     );
 }
 
@@ -232,20 +237,20 @@ fn alerts(page: &mut MarkdownPage, report: &PlanReport) {
         opening,
         stale.iter().map(item),
         NOTES_BUDGET,
-        no_room("reason"),
+        overflow_note("reason"),
     );
     let warnings = report.all_warnings();
     page.list(
         "> [!WARNING]\n",
         warnings.iter().map(item),
         NOTES_BUDGET,
-        no_room("warning"),
+        overflow_note("warning"),
     );
     page.list(
         "> [!TIP]\n",
         report.hints.iter().map(item),
         NOTES_BUDGET,
-        no_room("hint"),
+        overflow_note("hint"),
     );
 }
 
@@ -259,12 +264,12 @@ fn edits_by_severity(report: &PlanReport) -> Vec<&PolicyEdit> {
 
 fn policy_edits(page: &mut MarkdownPage, report: &PlanReport) {
     let edits = edits_by_severity(report).into_iter();
-    let said = edits.map(|it| format!("- {} {}\n", code(&it.name), prose(&it.predicate())));
+    let lines = edits.map(|it| format!("- {} {}\n", code(&it.name), prose(&it.predicate())));
     page.list(
         "**Changes to policies**\n\n",
-        said,
+        lines,
         2 * NOTES_BUDGET,
-        no_room("change"),
+        overflow_note("change"),
     );
 }
 
@@ -281,7 +286,7 @@ fn verdicts(page: &mut MarkdownPage, review: &Review, summary: &str) {
         table_row(&[code(&verdict.policy), gist, why.unwrap_or_default()])
     });
     let heading = "| Policy | Verdict | Description |\n|---|---|---|\n";
-    page.list(heading, table, 2 * NOTES_BUDGET, no_room("verdict"));
+    page.list(heading, table, 2 * NOTES_BUDGET, overflow_note("verdict"));
     let findings = (others.iter()).flat_map(|it| it.findings.iter().map(move |one| (it, one)));
     let mut findings = Vec::from_iter(findings);
     findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.ruling));
@@ -294,7 +299,7 @@ fn verdicts(page: &mut MarkdownPage, review: &Review, summary: &str) {
             place.unwrap_or_default()
         )
     });
-    page.list("", findings, FINDINGS_BUDGET, no_room("finding"));
+    page.list("", findings, FINDINGS_BUDGET, overflow_note("finding"));
     let names = (satisfied.iter().enumerate()).map(|(place, it)| {
         code(&it.policy)
             + if place + 1 < satisfied.len() {
@@ -308,23 +313,23 @@ fn verdicts(page: &mut MarkdownPage, review: &Review, summary: &str) {
     });
 }
 
-fn changes(page: &mut MarkdownPage, report: &PlanReport, detail: DiffOptions) {
+fn changes(page: &mut MarkdownPage, report: &PlanReport, options: DiffOptions) {
     if !report.outputs.is_empty() {
         let outputs = report.outputs.iter();
-        let nodes = outputs.flat_map(|output| output.diff_of(|value| value, detail.secrecy));
+        let nodes = outputs.flat_map(|output| output.diff_of(|value| value, options.secrecy));
         let names = listed(report.outputs.iter().map(|output| &output.name));
         let summary = format!("<b>Outputs that change:</b> {}", html_code(&names));
         let diff = folded_diff(
             &summary,
-            &rows(&Vec::from_iter(nodes), detail.shows_unchanged),
+            &rows(&Vec::from_iter(nodes), options.shows_unchanged),
         );
-        let no_room = |_| {
+        let overflow_note = |_| {
             format!(
                 "There is no room for the outputs that change: {}.",
                 code(&names)
             )
         };
-        page.list("", [diff].into_iter(), FINDINGS_BUDGET / 2, no_room);
+        page.list("", [diff].into_iter(), FINDINGS_BUDGET / 2, overflow_note);
     }
     let entries = report.most_severe_first();
     let table = entries.iter().map(|entry| {
@@ -350,29 +355,29 @@ fn changes(page: &mut MarkdownPage, report: &PlanReport, detail: DiffOptions) {
     }
 }
 
-fn plan_diffs(page: &mut MarkdownPage, report: &PlanReport, detail: DiffOptions) {
+fn plan_diffs(page: &mut MarkdownPage, report: &PlanReport, options: DiffOptions) {
     let edits = edits_by_severity(report).into_iter().map(|edit| {
         let summary = format!("the policy {}", html_code(&edit.name));
-        folded_diff(&summary, &rows(&edit.diff(), detail.shows_unchanged))
+        folded_diff(&summary, &rows(&edit.diff(), options.shows_unchanged))
     });
-    page.list("", edits, page.bytes_left() / 2, no_room("diff"));
+    page.list("", edits, page.bytes_left() / 2, overflow_note("diff"));
     let entries = report.most_severe_first().into_iter();
     let changed = entries.filter(|entry| entry.operation != Operation::Keep);
     diffs(
         page,
         &Vec::from_iter(changed.map(|it| (it.action(), it))),
-        detail,
+        options,
     );
 }
 
 /// Writes a folded diff for each entry. The string beside an entry is its caption.
-fn diffs(page: &mut MarkdownPage, entries: &[(&str, &ReportEntry)], detail: DiffOptions) {
+fn diffs(page: &mut MarkdownPage, entries: &[(&str, &ReportEntry)], options: DiffOptions) {
     let diffs = entries.iter().map(|(words, entry)| {
         let summary = format!("{} {words}", html_code(&entry.addr));
-        match entry.diff(detail.secrecy) {
-            Ok(attributes) => folded_diff(&summary, &rows(&attributes, detail.shows_unchanged)),
+        match entry.diff(options.secrecy) {
+            Ok(attributes) => folded_diff(&summary, &rows(&attributes, options.shows_unchanged)),
             Err(error) => format!("\n{}: {}\n\n", code(&entry.addr), code(&error.to_string())),
         }
     });
-    page.list("", diffs, page.bytes_left(), no_room("diff"));
+    page.list("", diffs, page.bytes_left(), overflow_note("diff"));
 }

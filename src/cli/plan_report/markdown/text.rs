@@ -71,7 +71,7 @@ fn is_plain(word: &str) -> bool {
     let core = (word.trim_start_matches('(')).trim_end_matches([',', ';', ':', '.', ')', '?']);
     let is_letter = |it: char| it.is_alphabetic() || it == '\'';
     let is_word = |part: &str| !part.is_empty() && part.chars().all(is_letter);
-    // GitHub may link seven hex digits as a commit hash.
+    // GitHub may link seven or more digits as a commit hash.
     core.split('-').all(is_word)
         || (1..7).contains(&number.len()) && number.bytes().all(|it| it.is_ascii_digit())
 }

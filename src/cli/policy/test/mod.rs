@@ -52,10 +52,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
-    let library = arguments.data.library(arguments.tags.resolve()?);
+    let rule_loader = arguments.data.rule_loader(arguments.tags.resolve()?);
     let now = arguments.clock.now();
     context.block_on(async {
-        let tags = library.tags.clone();
+        let tags = rule_loader.tags.clone();
         let (state, catalog) = match &arguments.cases {
             Some(_) if !arguments.in_force => (None, arguments.form.catalog()),
             Some(_) => (
@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
             ),
             // A root whose rules need `--data` does not load for planning, so only the state is
             // opened.
-            None if arguments.in_force || !library.data.is_empty() => (
+            None if arguments.in_force || !rule_loader.data.is_empty() => (
                 Some(setup::state(context, &tags, OpenMode::Values).await?),
                 arguments.form.catalog(),
             ),
@@ -76,67 +76,67 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
         };
         let versions = state.as_ref().filter(|_| arguments.in_force);
         let mut catalog = arguments.schemas.add_to(catalog)?;
-        let mut trials = load_trials(&arguments.policies, versions, &library, context)?;
+        let mut tests = load_tests(&arguments.policies, versions, &rule_loader, context)?;
         if arguments.coverage {
-            trials.iter_mut().for_each(PolicyTest::track_guards);
+            tests.iter_mut().for_each(PolicyTest::track_guards);
         }
         if let Some(directory) = &arguments.cases {
-            let reading = &arguments.form.reading(now);
+            let options = &arguments.form.read_options(now);
             run_cases(
-                &mut trials,
+                &mut tests,
                 directory,
                 arguments.policies.is_empty(),
-                reading,
+                options,
                 &mut catalog,
             )?;
         } else if let Some(state) = &state {
-            run_plans(&mut trials, state, &arguments, now).await?;
+            run_plans(&mut tests, state, &arguments, now).await?;
         }
         // A case may define a kind that a rule names. Versions in force are not checked again.
-        for trial in trials.iter().filter(|trial| trial.policy.seq.is_none()) {
-            trial.policy.vet_names(&catalog)?;
+        for test in tests.iter().filter(|test| test.policy.seq.is_none()) {
+            test.policy.vet_names(&catalog)?;
         }
-        report::print_results(&trials, &arguments, context)
+        report::print_results(&tests, &arguments, context)
     })
 }
 
 /// Makes a `PolicyTest` for each policy that `wanted` names, by name or by file. If `versions` is
 /// given, names mean the versions in force in that state, and otherwise the policies that the root
 /// declares.
-fn load_trials(
+fn load_tests(
     wanted: &[String],
     versions: Option<&State>,
-    library: &RuleLoader,
+    rule_loader: &RuleLoader,
     context: &Context,
 ) -> Result<Vec<PolicyTest>, Failure> {
     let catalog = &Catalog::empty();
     let (files, names): (Vec<_>, Vec<_>) =
         wanted.iter().partition(|word| has_extension(word, "cue"));
-    let mut trials = Vec::new();
+    let mut tests = Vec::new();
     if files.is_empty() || !names.is_empty() {
         let (known, origin, holder) = match versions {
             Some(state) => (in_force(&state.snapshot())?, "in force", "the state"),
             None => (
-                library.declared(context.directory())?,
+                rule_loader.declared(context.directory())?,
                 "the specification",
                 "the root",
             ),
         };
-        let declared = versions.and_then(|_| library.declared(context.directory()).ok());
+        let declared = versions.and_then(|_| rule_loader.declared(context.directory()).ok());
         for mut policy in select_by_name(known, &names, holder)? {
             match versions {
                 Some(_) => policy.describe_from(declared.iter().flatten()),
                 None => policy.vet(catalog)?,
             }
-            trials.push(PolicyTest::new(policy, origin.to_owned()));
+            tests.push(PolicyTest::new(policy, origin.to_owned()));
         }
     }
     if !files.is_empty() {
         let files: Vec<_> = files.into_iter().map(PathBuf::from).collect();
-        let rules = library.load(&files, catalog)?.into_iter();
-        trials.extend(rules.map(|rule| PolicyTest::new(rule.policy, rule.file)));
+        let rules = rule_loader.load(&files, catalog)?.into_iter();
+        tests.extend(rules.map(|rule| PolicyTest::new(rule.policy, rule.file)));
     }
-    Ok(trials)
+    Ok(tests)
 }
 
 /// Keeps the named policies, or all if there are no names. `holder` is where they are from, for
@@ -166,17 +166,17 @@ fn select_by_name(
 /// Runs each policy's cases from the folder of its name. When all policies are being tested, a
 /// folder of cases that matches none is an error: its name is misspelt, and it would never run.
 fn run_cases(
-    trials: &mut [PolicyTest],
+    tests: &mut [PolicyTest],
     directory: &Path,
     all_policies: bool,
-    reading: &ReadOptions,
+    options: &ReadOptions,
     catalog: &mut Catalog,
 ) -> Result<(), Failure> {
     for entry in fs_err::read_dir(directory)? {
         let (name, folder) = entry.map(|entry| (entry.file_name(), entry.path()))?;
-        let owner = trials.iter_mut().find(|trial| name == *trial.policy.name);
-        if let Some(trial) = owner {
-            trial.cases(&folder, reading, catalog)?;
+        let owner = tests.iter_mut().find(|test| name == *test.policy.name);
+        if let Some(test) = owner {
+            test.cases(&folder, options, catalog)?;
         } else if all_policies
             && ["pass", "fail"]
                 .iter()
@@ -189,8 +189,8 @@ fn run_cases(
             return Err(Failure::new(Exit::Invalid, message));
         }
     }
-    if trials.iter().all(|trial| trial.attempts.is_empty()) {
-        let example = directory.join(trials.first().map_or("NAME", |trial| &trial.policy.name));
+    if tests.iter().all(|test| test.results.is_empty()) {
+        let example = directory.join(tests.first().map_or("NAME", |test| &test.policy.name));
         let example = display_path(&example);
         return Err(Failure::error(format!(
             "no case found; put them in {example}/pass and {example}/fail"
@@ -200,31 +200,31 @@ fn run_cases(
 }
 
 async fn run_plans(
-    trials: &mut [PolicyTest],
+    tests: &mut [PolicyTest],
     state: &State,
     arguments: &Arguments,
     now: Timestamp,
 ) -> Result<(), Failure> {
-    let judge = |trials: &mut [PolicyTest], name: &str, status: &str, plan: &SavedPlan| {
-        let policies: Vec<_> = trials.iter().map(|trial| trial.policy.clone()).collect();
+    let judge = |tests: &mut [PolicyTest], name: &str, status: &str, plan: &SavedPlan| {
+        let policies: Vec<_> = tests.iter().map(|test| test.policy.clone()).collect();
         let document = plan.judged_document(&policies, &state.snapshot(), now);
         let waits = &plan.can_recheck();
-        for trial in trials {
-            trial.plan(name, status, &document, JudgingStage::BeforeApply { waits });
+        for test in tests {
+            test.plan(name, status, &document, JudgingStage::BeforeApply { waits });
         }
     };
     for name in &arguments.plans {
         if setup::is_plan_id(name) {
             let (listed, loaded) = stored::open(state, &name.to_string_lossy()).await?;
             judge(
-                trials,
+                tests,
                 listed.plan.id.as_str(),
                 listed.status.as_str(),
                 &loaded.plan,
             );
         } else {
             let loaded = PlanFile::read(name)?.open(state).await?;
-            judge(trials, &display_path(name), "file", &loaded.plan);
+            judge(tests, &display_path(name), "file", &loaded.plan);
         }
     }
     if arguments.plans.is_empty() {
@@ -233,10 +233,10 @@ async fn run_plans(
         for listed in listed {
             let (id, status) = (listed.plan.id.as_str(), listed.status.as_str());
             match stored::open(state, id).await {
-                Ok((_, loaded)) => judge(trials, id, status, &loaded.plan),
+                Ok((_, loaded)) => judge(tests, id, status, &loaded.plan),
                 Err(error) => {
                     let why = format!("unreadable: {error}");
-                    (trials.iter_mut()).for_each(|trial| trial.skip(id, status, &why));
+                    (tests.iter_mut()).for_each(|test| test.skip(id, status, &why));
                 }
             }
         }

@@ -10,25 +10,25 @@ use crate::policy::{PolicyTest, TestResult, TestVerdict};
 
 /// Prints the results. The exit code is 5 if a plan or a case failed, or `--coverage` found a gap.
 pub fn print_results(
-    trials: &[PolicyTest],
+    tests: &[PolicyTest],
     arguments: &Arguments,
     context: &Context,
 ) -> CommandResult {
-    let attempts = trials.iter().flat_map(|trial| &trial.attempts);
-    let failed = attempts.filter(|attempt| !attempt.ok).map(|a| &a.input);
+    let results = tests.iter().flat_map(|test| &test.results);
+    let failed = results.filter(|result| !result.ok).map(|it| &it.input);
     let failed = failed.collect::<HashSet<_>>().len();
     // A refused plan fails the test, so coverage can demand a refusal only of `--cases`.
-    let never_refused = |trial: &PolicyTest| arguments.cases.is_some() && trial.never_refused();
-    let has_gap = |trial: &&PolicyTest| never_refused(trial) || !trial.never_true().is_empty();
-    let uncovered = (trials.iter().filter(|_| arguments.coverage))
+    let never_refused = |test: &PolicyTest| arguments.cases.is_some() && test.never_refused();
+    let has_gap = |test: &&PolicyTest| never_refused(test) || !test.never_true().is_empty();
+    let uncovered = (tests.iter().filter(|_| arguments.coverage))
         .filter(has_gap)
         .count();
     if context.json() {
-        let described = trials.iter().map(|trial| {
-            let mut described = json!(trial);
+        let described = tests.iter().map(|test| {
+            let mut described = json!(test);
             if arguments.coverage {
-                described["never_true"] = trial.never_true().into();
-                described["never_refused"] = never_refused(trial).into();
+                described["never_true"] = test.never_true().into();
+                described["never_refused"] = never_refused(test).into();
             }
             described
         });
@@ -40,22 +40,22 @@ pub fn print_results(
             Exit::Refused
         });
     }
-    for (number, trial) in trials.iter().enumerate() {
+    for (number, test) in tests.iter().enumerate() {
         let gap = if number == 0 { "" } else { "\n" };
-        let heading = format!("{gap}Policy {} ({})", trial.name, trial.origin);
+        let heading = format!("{gap}Policy {} ({})", test.name, test.origin);
         context.out(Text::toned(Tone::Strong, heading));
-        if let Some(description) = &trial.description {
+        if let Some(description) = &test.description {
             context.out(format!("  {description}"));
         }
-        (trial.attempts.iter()).for_each(|attempt| context.out(describe(attempt)));
-        context.out(format!("  {}", tally(trial, arguments.cases.is_some())));
-        for position in trial.never_true().iter().filter(|_| arguments.coverage) {
+        (test.results.iter()).for_each(|result| context.out(describe(result)));
+        context.out(format!("  {}", tally(test, arguments.cases.is_some())));
+        for position in test.never_true().iter().filter(|_| arguments.coverage) {
             context.out(Text::toned(
                 Tone::Caution,
                 format!("  guard never true: {position}"),
             ));
         }
-        if arguments.coverage && never_refused(trial) {
+        if arguments.coverage && never_refused(test) {
             context.out(Text::toned(Tone::Caution, "  no case made it refuse"));
         }
     }
@@ -68,53 +68,53 @@ pub fn print_results(
     Err(Failure::new(Exit::Refused, message))
 }
 
-fn describe(attempt: &TestResult) -> Text {
-    let (tone, mark) = match (attempt.ending, attempt.ok) {
+fn describe(result: &TestResult) -> Text {
+    let (tone, mark) = match (result.verdict, result.ok) {
         (TestVerdict::NotJudged, _) => (Tone::Faint, "–"),
         (TestVerdict::Warned, true) => (Tone::Caution, "!"),
         (_, true) => (Tone::Good, "✓"),
         (_, false) => (Tone::Bad, "✗"),
     };
-    let must_fail = attempt.status == "fail";
-    let words = match attempt.ending {
+    let must_fail = result.status == "fail";
+    let words = match result.verdict {
         TestVerdict::Holds | TestVerdict::Warned if must_fail => "holds, and should be refused",
         TestVerdict::Refused if must_fail => "is refused",
         TestVerdict::Holds => "holds",
         TestVerdict::Warned => "passes with findings",
         TestVerdict::Refused | TestVerdict::Abandoned => "would be refused",
-        TestVerdict::NotJudged => attempt.reason.as_deref().unwrap_or_default(),
+        TestVerdict::NotJudged => result.reason.as_deref().unwrap_or_default(),
     };
     let mut text = Text::from("  ").with(tone, mark);
     text.push(
         Tone::Plain,
-        format!(" {}  {}  {words}", attempt.input, attempt.status),
+        format!(" {}  {}  {words}", result.input, result.status),
     );
-    for remark in &attempt.findings {
-        let separator = if remark.place.is_empty() { "" } else { ": " };
+    for finding in &result.findings {
+        let separator = if finding.place.is_empty() { "" } else { ": " };
         text.push(
             Tone::Plain,
-            format!("\n      {}{separator}{}", remark.place, remark.message),
+            format!("\n      {}{separator}{}", finding.place, finding.message),
         );
-        if let Some(addr) = &remark.addr {
+        if let Some(addr) = &finding.addr {
             text.push(Tone::Faint, format!("\n      change {addr}"));
         }
     }
     text
 }
 
-fn tally(trial: &PolicyTest, of_cases: bool) -> String {
-    let judged = trial
-        .attempts
+fn tally(test: &PolicyTest, of_cases: bool) -> String {
+    let judged = test
+        .results
         .iter()
-        .filter(|a| a.ending != TestVerdict::NotJudged);
-    let having = |test: fn(&&TestResult) -> bool| judged.clone().filter(test).count();
+        .filter(|it| it.verdict != TestVerdict::NotJudged);
+    let having = |predicate: fn(&&TestResult) -> bool| judged.clone().filter(predicate).count();
     match (of_cases, judged.clone().count()) {
         (true, 0) => "No cases.".to_owned(),
-        (true, all) => format!("{} of {all} cases pass.", having(|a| a.ok)),
+        (true, all) => format!("{} of {all} cases pass.", having(|it| it.ok)),
         (false, 0) => "No plan was judged; store one with plan --store, or give --plan.".to_owned(),
         (false, all) => format!(
             "{} of {all} judged plans hold.",
-            having(|a| a.ending == TestVerdict::Holds)
+            having(|it| it.verdict == TestVerdict::Holds)
         ),
     }
 }

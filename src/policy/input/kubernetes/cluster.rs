@@ -188,10 +188,12 @@ impl ObjectWrite {
 
     /// Whether one is a retry of the other. Each attempt to create an object gets a new uid.
     pub fn is_retry_of(&self, other: &ObjectWrite) -> bool {
-        let lasting = |manifest| without_metadata(manifest, &["uid", "creationTimestamp"]);
+        let comparable = |manifest| without_metadata(manifest, &["uid", "creationTimestamp"]);
         (&self.key, &self.base_revision) == (&other.key, &other.base_revision)
             && match (&self.edit, &other.edit) {
-                (ObjectEdit::Put(one), ObjectEdit::Put(other)) => lasting(one) == lasting(other),
+                (ObjectEdit::Put(one), ObjectEdit::Put(other)) => {
+                    comparable(one) == comparable(other)
+                }
                 (ObjectEdit::Scale(one), ObjectEdit::Scale(other)) => one == other,
                 (ObjectEdit::Remove, ObjectEdit::Remove) => true,
                 _ => false,
@@ -213,7 +215,7 @@ impl Input {
         let document = Document::new(now, changes.collect(), KeyValues::new());
         Input {
             name: "cluster".to_owned(),
-            form: InputKind::Pravo,
+            kind: InputKind::Pravo,
             document: document.with_resources_from(move || Ok(all.to_data())),
         }
     }

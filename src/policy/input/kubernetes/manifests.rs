@@ -31,12 +31,12 @@ enum ManifestFault {
 pub fn read(
     name: &str,
     mut documents: Vec<yaml::Document>,
-    reading: &ReadOptions,
+    options: &ReadOptions,
 ) -> Result<(InputKind, Document), InputError> {
     documents.retain(|document| document.data != Data::Null);
     match &documents[..] {
         [] => return Err(not_an_input(name, "it is empty")),
-        [only] if is_review(&only.data) => return read_review(name, &only.data, reading.now),
+        [only] if is_review(&only.data) => return read_review(name, &only.data, options.now),
         all @ [first, ..] if !all.iter().any(|it| is_meant_as_object(&it.data)) => {
             return Err(not_an_input(
                 name,
@@ -74,16 +74,16 @@ pub fn read(
             KeyValues::new(),
         )
     });
-    let document = Document::new(reading.now, changes, KeyValues::new());
+    let document = Document::new(options.now, changes, KeyValues::new());
     let lines = objects.iter().map(|object| object.line);
-    let form = InputKind::Manifest(object_locations(name, lines));
+    let kind = InputKind::Manifest(object_locations(name, lines));
     let document = document.with_resources_from(move || {
         let all = objects.iter().map(|object| &object.data);
         Ok(all
             .map(|data| ObjectIdentity::of(data).resource(data))
             .collect())
     });
-    Ok((form, document))
+    Ok((kind, document))
 }
 
 /// Adds an object, or those of a list. kubectl takes anything with `items` for a list, whatever

@@ -134,7 +134,7 @@ fn write_of(
     let resource = |key| string_at(request, &["resource", key]).unwrap_or_default();
     let is_addressed = |[_, names @ ..]: &[&str; 3]| *names == ["group", "resource"].map(resource);
     let scaled = (SCALED.into_iter().find(is_addressed)).filter(|_| identity.kind == "Scale");
-    let lasting = |side: Option<&Data>| side.map(|it| without_metadata(it, &[]));
+    let comparable = |side: Option<&Data>| side.map(|it| without_metadata(it, &[]));
     let edit = match (action, new, scaled) {
         (Action::Delete, ..) => ObjectEdit::Remove,
         (Action::Call, ..) | (_, None, _) => return None,
@@ -150,7 +150,7 @@ fn write_of(
         key: identity.key(),
         version: identity.version.to_owned(),
         base_revision: (action != Action::Create).then(|| revision.unwrap_or_default().to_owned()),
-        has_effect: action != Action::Update || lasting(old) != lasting(new),
+        has_effect: action != Action::Update || comparable(old) != comparable(new),
         edit,
     })
 }

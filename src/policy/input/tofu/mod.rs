@@ -38,12 +38,12 @@ use crate::policy::document::{
 };
 use crate::policy::rule::EntryList;
 
-pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
+pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Document, InputError> {
     let is_malformed = |error| malformed(source, "an OpenTofu or Terraform plan", &error);
     let mut plan = PlanJson::read(source.text()).map_err(is_malformed)?;
     plan.require_usable(source.name())?;
     let is_complete = plan.complete != Some(false);
-    if reading.audit && !is_complete {
+    if options.audit && !is_complete {
         let why = "the plan is marked incomplete, so an audit would miss resources";
         return Err(unusable(source.name(), why));
     }
@@ -71,12 +71,12 @@ pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, Inp
             .map(|(name, it)| (name, it.value.unwrap_or_default()))
             .collect(),
         is_abridged: plan.is_abridged(),
-        relevant: reading.source.as_ref().and_then(|_| relevant_paths(&plan)),
-        files: reading.source.clone(),
+        relevant: options.source.as_ref().and_then(|_| relevant_paths(&plan)),
+        files: options.source.clone(),
     }));
-    let changes = changes(&plan, &entries, &references, reading, source.name())?;
+    let changes = changes(&plan, &entries, &references, options, source.name())?;
 
-    let mut document = Document::new(reading.now, changes, top_level);
+    let mut document = Document::new(options.now, changes, top_level);
     document.has_unlisted_changes = !changed_outputs.is_empty();
     document.metadata = PlanMetadata::new(
         plan.timestamp.as_deref(),
@@ -92,7 +92,7 @@ pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, Inp
     }
     let (changes, reads) = (
         document.changes.clone(),
-        read_of_each(reading, EntryList::Resources),
+        read_of_each(options, EntryList::Resources),
     );
     Ok(document.with_resources_from(move || resources(&changes, &references, &reads)))
 }
@@ -165,8 +165,8 @@ fn relevant_paths(plan: &PlanJson) -> Option<HashSet<address::ReferencePath>> {
 }
 
 /// What the rules read of each entry of a list.
-fn read_of_each(reading: &ReadOptions, list: EntryList) -> Arc<Selection> {
-    let each = reading.reads.of(list.key()).and_then(Selection::of_any);
+fn read_of_each(options: &ReadOptions, list: EntryList) -> Arc<Selection> {
+    let each = options.reads.of(list.key()).and_then(Selection::of_any);
     Arc::new(each.cloned().unwrap_or_default())
 }
 
@@ -174,10 +174,10 @@ fn changes(
     plan: &PlanJson,
     entries: &[(&Entry, Action)],
     references: &Arc<LazyReferences>,
-    reading: &ReadOptions,
+    options: &ReadOptions,
     name: &str,
 ) -> Result<Vec<Change>, InputError> {
-    let reads = read_of_each(reading, EntryList::Changes);
+    let reads = read_of_each(options, EntryList::Changes);
     let drifted = plan.resource_drift.iter().flatten();
     let drifted: HashSet<_> = drifted.map(|entry| &entry.address).collect();
     let changes = map_in_parallel(entries, |index, &(entry, action), names: &mut KeyCache| {
@@ -188,7 +188,7 @@ fn changes(
             deferred: action == Action::Read && !reread,
             reread,
             drifted: drifted.contains(&entry.address),
-            audit: reading.audit && object.is_resource && action.keeps(),
+            audit: options.audit && object.is_resource && action.keeps(),
             ..flags
         };
         let action = if flags.audit { Action::Update } else { action };

@@ -106,9 +106,9 @@ impl<'a> FlatRun<'a> {
                 let value = self.value(term)?;
                 // A helper that is declared twice is opaque unless it is constant, so only
                 // constants are compared.
-                let rival = (term.constant())
+                let previous = (term.constant())
                     .and_then(|_| self.helpers.insert((identity(fields), name), value));
-                require(rival.is_none_or(|rival| is_same(rival, value))).map(|()| true)
+                require(previous.is_none_or(|previous| is_same(previous, value))).map(|()| true)
             }
             (
                 Check::Struct
@@ -149,8 +149,8 @@ impl<'a> FlatRun<'a> {
             }
             WhenAbsent::Defaulted(_) => {
                 let defaults = self.defaults.entry(identity(fields)).or_default();
-                let rival = defaults.insert(key, field);
-                self.has_competing_defaults |= rival.is_some_and(|it| !std::ptr::eq(it, field));
+                let previous = defaults.insert(key, field);
+                self.has_competing_defaults |= previous.is_some_and(|it| !std::ptr::eq(it, field));
             }
             WhenAbsent::OmittedFromEntry => {}
             WhenAbsent::Unsure => return Err(FlatStop::Unsure),

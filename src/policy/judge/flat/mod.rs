@@ -145,11 +145,11 @@ pub fn confirm(
         .iter()
         .filter_map(|(_, it)| it.as_list());
     let entries: usize = lists.map(<[_]>::len).sum();
-    let made = Arena::new();
+    let arena = Arena::new();
     let mut run = FlatRun {
         rule,
-        arena: &made,
-        empty_list: made.alloc(Data::List([].into())),
+        arena: &arena,
+        empty_list: arena.alloc(Data::List([].into())),
         variables: vec![(&UNKNOWN, 0); rule.slots],
         shared: vec![None; rule.shared.len()],
         steps: 0,
@@ -223,7 +223,7 @@ impl<'a> FlatRun<'a> {
                 _ => {}
             }
         }
-        let stands = |(of, assumption): &(ValueId, Assumption)| {
+        let is_upheld = |(of, assumption): &(ValueId, Assumption)| {
             let defaults = self.defaults.get(of);
             let default = |key| defaults.and_then(|all| all.get(key));
             !unfinished.contains(of)
@@ -236,7 +236,7 @@ impl<'a> FlatRun<'a> {
                         .all(|(added, _)| keys.iter().any(|key| **key == **added)),
                 }
         };
-        !self.has_competing_defaults && self.assumptions.iter().all(stands)
+        !self.has_competing_defaults && self.assumptions.iter().all(is_upheld)
     }
 
     fn spend(&mut self, steps: usize) -> FlatResult<()> {

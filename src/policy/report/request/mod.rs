@@ -38,7 +38,7 @@ impl AdmissionRequest {
         }
         let states = (self.cluster.as_ref()).map(|it| (it, std::cell::LazyCell::new(&*it.states)));
         let verdicts = policies.iter().map(|policy| {
-            let case = RequestCheck {
+            let check = RequestCheck {
                 judge,
                 policy,
                 review: self,
@@ -46,10 +46,10 @@ impl AdmissionRequest {
             };
             match states.as_ref().filter(|_| policy.needs_resources()) {
                 Some((view, states)) => (!view.is_written)
-                    .then(|| case.without_cluster())
+                    .then(|| check.without_cluster())
                     .flatten()
-                    .unwrap_or_else(|| case.in_cluster(states)),
-                None => case.verdict_exempting_finalizers(document),
+                    .unwrap_or_else(|| check.in_cluster(states)),
+                None => check.verdict_exempting_finalizers(document),
             }
         });
         let mut verdicts = Vec::from_iter(verdicts);
@@ -100,15 +100,14 @@ impl FindingCounts {
     }
 
     fn new(findings: &[Finding], compares_message: bool) -> FindingCounts {
-        let counts = HashMap::new();
-        let mut tally = FindingCounts {
-            counts,
+        let mut all = FindingCounts {
+            counts: HashMap::new(),
             compares_message,
         };
         for finding in findings {
-            *tally.counts.entry(tally.key_of(finding)).or_default() += 1;
+            *all.counts.entry(all.key_of(finding)).or_default() += 1;
         }
-        tally
+        all
     }
 
     fn key_of(&self, finding: &Finding) -> FindingKey {

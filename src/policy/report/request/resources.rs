@@ -96,7 +96,7 @@ impl RequestCheck<'_> {
             has_matched: true,
             approvals: None,
             guards: Vec::new(),
-            effort: Default::default(),
+            work: Default::default(),
         }
     }
 
@@ -163,12 +163,12 @@ impl RequestCheck<'_> {
         // A finding that arises even in an empty cluster, such as one about the time, is not
         // exempt.
         let nothing = with_resource_list(self.document, ClusterObjects::default().to_data());
-        let mut regardless = FindingCounts::by_message(&self.findings(&nothing));
+        let mut in_empty_cluster = FindingCounts::by_message(&self.findings(&nothing));
         // A fault in a helper stops whatever reads it, and is reported only there.
         let may_be_stopped = LazyCell::new(|| self.without_cluster().is_none());
         let (old, new): (Vec<_>, Vec<_>) = verdict.findings.drain(..).partition(|finding| {
             self.may_be_preexisting(finding)
-                && !regardless.take(finding)
+                && !in_empty_cluster.take(finding)
                 && places.take(finding)
                 && (words.take(finding)
                     || rewording.as_mut().is_some_and(|it| it.explains(finding)))

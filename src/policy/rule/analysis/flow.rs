@@ -284,8 +284,8 @@ impl ValueFlow {
     /// Records that the flows from index `first` on were added by a loop that took each `element`
     /// from `source`.
     pub fn repeat(&mut self, source: &ValueFlow, element: &ValueFlow, first: usize) {
-        let entries = |trace: &ValueFlow| {
-            let picked = trace.flows.iter().filter(|flow| !flow.spans_entries);
+        let entries = |value_flow: &ValueFlow| {
+            let picked = value_flow.flows.iter().filter(|flow| !flow.spans_entries);
             Vec::from_iter(picked.filter_map(SourceFlow::entry).map(<[_]>::to_vec))
         };
         let (outer, inner) = (entries(source), entries(element));

@@ -247,12 +247,12 @@ impl Analyzer<'_> {
             ListUse::Templates
         };
         (member.places()).for_each(|place| self.analysis.reads.record_list_use(place, usage));
-        let about = if self.in_copies > 0 {
+        let claim_kind = if self.in_copies > 0 {
             ClaimKind::Probed
         } else {
             ClaimKind::Declared
         };
-        self.claim(&member, about, field.key.span);
+        self.claim(&member, claim_kind, field.key.span);
         match (member.place(), field.presence) {
             (Some(place), Presence::Optional) => self.untested.push(place.clone()),
             (None, Presence::Optional) => {}
@@ -277,17 +277,17 @@ impl Analyzer<'_> {
     /// source.
     fn when(&mut self, clause: &Clause, body: impl FnOnce(&mut Self)) -> ValueFlow {
         let (Clause::If(term) | Clause::For { source: term, .. }) = clause;
-        let trace = self.term(term);
+        let value_flow = self.term(term);
         if let Clause::For { key, value, .. } = clause {
-            self.variables[*key] = trace.key();
-            self.variables[*value] = self.any_member(&trace);
+            self.variables[*key] = value_flow.key();
+            self.variables[*value] = self.any_member(&value_flow);
         }
         let first = self.analysis.claims.len();
         self.guarded(body);
         if let Clause::If(_) = clause {
-            self.assume(&trace, first);
+            self.assume(&value_flow, first);
         }
-        trace
+        value_flow
     }
 
     /// Walks code that a guard or a test protects, where reading an optional field is safe.
@@ -325,8 +325,9 @@ impl Analyzer<'_> {
         claims.filter(|claim| claim.path.0.starts_with(&entry.0))
     }
 
-    fn claim(&mut self, subject: &ValueFlow, about: ClaimKind, span: Span) {
-        if matches!(&about, ClaimKind::Compared(all) | ClaimKind::InTable(all) if all.is_empty()) {
+    fn claim(&mut self, subject: &ValueFlow, claim_kind: ClaimKind, span: Span) {
+        if matches!(&claim_kind, ClaimKind::Compared(all) | ClaimKind::InTable(all) if all.is_empty())
+        {
             return;
         }
         let is_alternative = subject.place().is_none() && subject.cases.is_empty();
@@ -341,7 +342,7 @@ impl Analyzer<'_> {
         targets.retain(|(at, _)| !is_alternative || at.in_values().is_some_and(can_be_checked));
         let is_sure = subject.is_of_document() && targets.len() == count;
         for (place, given) in targets {
-            let claim = self.claim_at(place, &given, about.clone(), span);
+            let claim = self.claim_at(place, &given, claim_kind.clone(), span);
             claim.is_sure &= is_sure;
             claim.is_alternative = is_alternative;
         }

@@ -19,13 +19,13 @@ const MAX_FLOWS: usize = 256;
 
 impl Analyzer<'_> {
     pub(super) fn term(&mut self, term: &Term) -> ValueFlow {
-        let mut trace = descend(|| self.form(&term.form));
-        if trace.flows.len() > MAX_FLOWS {
-            self.read(&trace, Selection::All);
-            trace = computed([&trace]);
+        let mut value_flow = descend(|| self.form(&term.form));
+        if value_flow.flows.len() > MAX_FLOWS {
+            self.read(&value_flow, Selection::All);
+            value_flow = computed([&value_flow]);
         }
-        trace.span = term.span;
-        trace
+        value_flow.span = term.span;
+        value_flow
     }
 
     fn terms(&mut self, terms: &[Term]) -> Vec<ValueFlow> {
@@ -128,10 +128,10 @@ impl Analyzer<'_> {
         }
         self.in_helpers += 1;
         let first = self.analysis.claims.len();
-        let trace = self.guarded(|it| it.term(&it.rule.shared[number].term));
+        let value_flow = self.guarded(|it| it.term(&it.rule.shared[number].term));
         (self.analysis.claims[first..].iter_mut()).for_each(|claim| claim.is_shared = true);
         self.in_helpers -= 1;
-        self.shared[number].insert(trace).clone()
+        self.shared[number].insert(value_flow).clone()
     }
 
     /// Analyses `base[key]`. Returns the flow of the result, and those of the base and the key.
@@ -147,12 +147,12 @@ impl Analyzer<'_> {
         self.analysis.constrains |= member.place().is_none_or(|place| PLAN.may_lack(place));
         let is_open = member.places().any(|place| PLAN.is_open_at(place));
         let is_probe = self.in_helpers > 0 && self.in_tests > 0 && is_open;
-        let about = if is_probe {
+        let claim_kind = if is_probe {
             ClaimKind::Probed
         } else {
             ClaimKind::Read
         };
-        self.claim(&member, about, key.span);
+        self.claim(&member, claim_kind, key.span);
         if let Some(place) = member.place().cloned() {
             self.analysis.reads.record_list_use(&place, ListUse::Whole);
             if is_named && self.untested.contains(&place) && PLAN.may_lack(&place) {
@@ -171,19 +171,19 @@ impl Analyzer<'_> {
 
     fn exists(&mut self, operand: &Term) -> ValueFlow {
         self.in_tests += 1;
-        let trace = self.guarded(|it| match &operand.form {
+        let value_flow = self.guarded(|it| match &operand.form {
             TermKind::Select { base, key, .. } => {
                 let (member, [table, key]) = it.select(base, key);
-                let mut trace = computed([&member]);
+                let mut value_flow = computed([&member]);
                 if table.is_enumerated() {
-                    trace.restrict(&key, &table.key().constants(), table.constant().is_some());
+                    value_flow.restrict(&key, &table.key().constants(), table.constant().is_some());
                 }
-                trace
+                value_flow
             }
             _ => computed([&it.term(operand)]),
         });
         self.in_tests -= 1;
-        trace
+        value_flow
     }
 
     pub(super) fn compare(
@@ -199,11 +199,11 @@ impl Analyzer<'_> {
                     if !other.constant().is_some_and(is_atom) {
                         self.read(subject, Selection::All);
                     }
-                    let about = match other.was_gathered() {
+                    let claim_kind = match other.was_gathered() {
                         true => ClaimKind::InTable(other.constants()),
                         false => ClaimKind::Compared(other.constants()),
                     };
-                    self.claim(subject, about, other.span);
+                    self.claim(subject, claim_kind, other.span);
                     self.compare_by_type(subject, other);
                     if other.is_enumerated() {
                         result.restrict(subject, &other.constants(), other.constant().is_some());

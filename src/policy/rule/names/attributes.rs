@@ -55,8 +55,8 @@ impl NameChecker<'_> {
         let mut best = IndexMap::<(Span, String, usize), Fit>::new();
         let claims = self.claims.iter().filter(|_| !self.catalog.is_empty());
         for (number, claim) in claims.enumerate() {
-            for question in attribute_checks(claim) {
-                let (subject, is_alone) = match question {
+            for check in attribute_checks(claim) {
+                let (subject, is_alone) = match check {
                     AttributeCheck::Key(_, key) => (key.to_owned(), self.is_in_own_row(claim, key)),
                     AttributeCheck::Type(_, values) => (format!("{values:?}"), false),
                     AttributeCheck::Word(_, word) => (format!("={word}"), false),
@@ -64,7 +64,7 @@ impl NameChecker<'_> {
                 let text = (claim.span, subject, if is_alone { number + 1 } else { 0 });
                 let all = best.entry(text).or_insert(Fit::ParentMissing);
                 if *all != Fit::Yes {
-                    *all = (self.fit(claim, question)).min(std::mem::replace(all, Fit::Yes));
+                    *all = (self.fit(claim, check)).min(std::mem::replace(all, Fit::Yes));
                 }
             }
         }
@@ -83,11 +83,11 @@ impl NameChecker<'_> {
         !claim.is_alternative && claim.types().is_some() && is_twice()
     }
 
-    fn fit(&self, claim: &Claim, question: AttributeCheck) -> Fit {
+    fn fit(&self, claim: &Claim, check: AttributeCheck) -> Fit {
         let (kinds, samples) = (&self.catalog.kinds, &self.catalog.samples);
         let Some(types) = claim.types_or_kinds() else {
             // With no guard on the type, the rule may be meant for types that no input has.
-            let fit = |name| self.fit_type(claim, question, name, name, false);
+            let fit = |name| self.fit_type(claim, check, name, name, false);
             return match samples.names().chain(kinds.seen_kinds()).map(fit).min() {
                 Some(Fit::Typo(_))
                     if kinds
@@ -97,19 +97,18 @@ impl NameChecker<'_> {
                 {
                     Fit::Unknown
                 }
-                Some(slip @ Fit::Typo(_)) => slip,
+                Some(typo @ Fit::Typo(_)) => typo,
                 _ => Fit::Unknown,
             };
         };
         let label = types.join(" or ");
         // A top-level key that no Kubernetes kind has may be an attribute of a provider's type.
-        let may_be_provided = claim.types().is_none()
-            && claim.facts.may_be_provider_type
-            && question.steps().is_empty();
+        let may_be_provided =
+            claim.types().is_none() && claim.facts.may_be_provider_type && check.steps().is_empty();
         let is_sure = claim.is_sure && !self.probed.contains(&claim.path) && !may_be_provided;
         let fits = types
             .iter()
-            .map(|name| self.fit_type(claim, question, name, &label, true));
+            .map(|name| self.fit_type(claim, check, name, &label, true));
         match fits.min().unwrap_or(Fit::Unknown) {
             Fit::No(_) | Fit::ParentMissing if !is_sure => Fit::Unknown,
             fit => fit,
@@ -120,7 +119,7 @@ impl NameChecker<'_> {
     fn fit_type(
         &self,
         claim: &Claim,
-        question: AttributeCheck,
+        check: AttributeCheck,
         name: &str,
         label: &str,
         is_named: bool,
@@ -137,25 +136,25 @@ impl NameChecker<'_> {
         };
         let common = || {
             let is_metadata =
-                matches!(question.steps(), [PathStep::Key(key), ..] if &**key == "metadata");
+                matches!(check.steps(), [PathStep::Key(key), ..] if &**key == "metadata");
             let object = is_metadata.then(|| self.catalog.kinds.any_object(name))??;
             Some(vec![object])
         };
         let schema = self.catalog.shapes(name, &claim.facts.apis).or_else(common);
-        let by_schema = schema.map(|shapes| subject.fit_shapes(question, &shapes));
+        let by_schema = schema.map(|shapes| subject.fit_shapes(check, &shapes));
         if by_schema == Some(Fit::Yes) {
             return Fit::Yes;
         }
         let wants_resources = claim.facts.actions.includes_managed();
         let (mut values, mut is_whole) = (Vec::new(), false);
         for (mode, shown) in self.catalog.samples.of(name) {
-            values.extend(shown.at(question.steps()));
+            values.extend(shown.at(check.steps()));
             // A data source does not show the attributes of the resource that has its name.
             is_whole |= shown.has_all_attributes && wants_resources == (mode == Mode::Managed);
         }
-        match (subject.fit_values(question, &values, is_whole), by_schema) {
+        match (subject.fit_values(check, &values, is_whole), by_schema) {
             // The inputs may come from a newer version than the schema.
-            (Fit::Yes, _) if matches!(question, AttributeCheck::Key(..)) => Fit::Yes,
+            (Fit::Yes, _) if matches!(check, AttributeCheck::Key(..)) => Fit::Yes,
             (_, Some(fit)) => fit,
             // The author of an object may have left out or misspelt any of its keys.
             _ if self.catalog.kinds.may_have(name) => Fit::Unknown,
@@ -187,10 +186,11 @@ fn attribute_checks(claim: &Claim) -> Vec<AttributeCheck<'_>> {
         (ClaimKind::Compared(values), _) if !values.is_empty() => {
             // A list that has two spellings of a word has both on purpose.
             let texts = || values.iter().filter_map(Data::as_str);
-            let has_twin =
+            let has_other_spelling =
                 |it: &str| texts().any(|other| other != it && other.eq_ignore_ascii_case(it));
-            let is_single =
-                |it: &&Data| values.len() <= MAX_WORDS && !it.as_str().is_some_and(has_twin);
+            let is_single = |it: &&Data| {
+                values.len() <= MAX_WORDS && !it.as_str().is_some_and(has_other_spelling)
+            };
             let words = values.iter().filter(is_single).filter_map(word);
             words.chain([AttributeCheck::Type(steps, values)]).collect()
         }
@@ -221,12 +221,12 @@ struct ClaimOnType<'a> {
 }
 
 impl ClaimOnType<'_> {
-    fn fit_shapes(&self, question: AttributeCheck, shapes: &[Shape]) -> Fit {
-        let shapes = Vec::from_iter(shapes.iter().filter_map(|shape| shape.at(question.steps())));
+    fn fit_shapes(&self, check: AttributeCheck, shapes: &[Shape]) -> Fit {
+        let shapes = Vec::from_iter(shapes.iter().filter_map(|shape| shape.at(check.steps())));
         let Some(kind) = shapes.iter().map(|shape| shape.kind()).reduce(Kind::or) else {
             return Fit::ParentMissing;
         };
-        match question {
+        match check {
             _ if kind == Kind::ANY => Fit::Unknown,
             AttributeCheck::Key(_, key) => {
                 let step = [PathStep::Key(key.into())];
@@ -264,8 +264,8 @@ impl ClaimOnType<'_> {
     }
 
     /// Checks against samples: `values` are those that the inputs have at the check's path.
-    fn fit_values(&self, question: AttributeCheck, values: &[&Data], is_whole: bool) -> Fit {
-        match question {
+    fn fit_values(&self, check: AttributeCheck, values: &[&Data], is_whole: bool) -> Fit {
+        match check {
             AttributeCheck::Key(_, key) if values.iter().any(|it| it.get(key).is_some()) => {
                 Fit::Yes
             }
@@ -273,12 +273,12 @@ impl ClaimOnType<'_> {
             AttributeCheck::Key(steps @ ([] | [.., PathStep::Any(_)]), key) => {
                 let fields = values.iter().filter_map(|it| it.as_struct()).flatten();
                 let keys = fields.map(|(key, _)| &**key).collect();
-                let evidence = match (is_whole, steps.is_empty()) {
+                let completeness = match (is_whole, steps.is_empty()) {
                     (true, true) => Completeness::Complete,
                     (true, false) => Completeness::Likely,
                     (false, _) => Completeness::Partial,
                 };
-                self.fit_missing_key(key, keys, evidence)
+                self.fit_missing_key(key, keys, completeness)
             }
             AttributeCheck::Key(..)
                 if is_whole
@@ -321,7 +321,7 @@ impl ClaimOnType<'_> {
     }
 
     /// The fit of a `key` that is not among the type's known `keys`.
-    fn fit_missing_key(&self, key: &str, keys: Vec<&str>, evidence: Completeness) -> Fit {
+    fn fit_missing_key(&self, key: &str, keys: Vec<&str>, completeness: Completeness) -> Fit {
         let message = |guess| {
             format!(
                 "{} has no attribute {key:?}{}",
@@ -329,13 +329,13 @@ impl ClaimOnType<'_> {
                 did_you_mean(guess)
             )
         };
-        let is_near = match self.plural_is_typo && evidence != Completeness::Partial {
+        let is_near = match self.plural_is_typo && completeness != Completeness::Partial {
             true => resembles_or_is_plural,
             false => resembles,
         };
         match keys.iter().find(|known| is_near(key, known)) {
             Some(near) => Fit::Typo(message(Some((*near).to_owned()))),
-            None if evidence == Completeness::Complete => {
+            None if completeness == Completeness::Complete => {
                 Fit::No(message(guess(key, keys.into_iter())))
             }
             None => Fit::Unknown,

@@ -188,9 +188,9 @@ impl<'a> NameChecker<'a> {
             .into_iter()
             .flatten();
         let mut all = [text.to_owned()].into_iter().chain(cases);
-        let vain = all.find(|sought| !names.iter().any(|name| matches(sought, name)))?;
+        let unmatched = all.find(|sought| !names.iter().any(|name| matches(sought, name)))?;
         let (key, names) = (claim.path.last_key(), names.join(", "));
-        let message = format!("{key} never matches {vain:?}; it is one of {names}");
+        let message = format!("{key} never matches {unmatched:?}; it is one of {names}");
         Some(self.about_literal(message, text, claim.span))
     }
 

@@ -80,7 +80,7 @@ impl NameChecker<'_> {
 
     fn provider_type(&self, claim: &Claim, text: &str, is_strict: bool) -> Option<MessageAndHint> {
         let (catalog, samples) = (self.catalog, &self.catalog.samples);
-        let lacked = |guess| {
+        let no_such_type = |guess| {
             format!(
                 "no provider in use has the type {text:?}{}",
                 did_you_mean(guess)
@@ -92,23 +92,24 @@ impl NameChecker<'_> {
         }
         if catalog.has_provider_of(text) {
             let guess = guess(text, catalog.provider_types());
-            return (is_strict || guess.is_some()).then(|| (lacked(guess), None));
+            return (is_strict || guess.is_some()).then(|| (no_such_type(guess), None));
         }
         if let Some(near) = (catalog.provider_types()).find(|name| resembles_type(text, name)) {
-            return Some((lacked(Some(near.to_owned())), None));
+            return Some((no_such_type(Some(near.to_owned())), None));
         }
         // Plurals are the usual names of data sources.
-        let is_miscounted = |name: &str| {
+        let differs_by_plural = |name: &str| {
             let is_resource = samples.of(name).any(|(mode, _)| mode == Mode::Managed);
-            let is_counted = is_plural(name, text) || is_plural(text, name);
-            is_resource && is_counted && claim.facts.actions.includes_managed()
+            let is_plural_pair = is_plural(name, text) || is_plural(text, name);
+            is_resource && is_plural_pair && claim.facts.actions.includes_managed()
         };
         // If the rule names both types, neither is a typo for the other.
         let is_named = |name: &str| {
             (self.claims.iter().flat_map(Claim::type_names)).any(|other| other == name)
         };
-        let is_near =
-            |name: &&str| name.contains('_') && (resembles_type(text, name) || is_miscounted(name));
+        let is_near = |name: &&str| {
+            name.contains('_') && (resembles_type(text, name) || differs_by_plural(name))
+        };
         let near = samples.names().filter(is_near).find(|it| !is_named(it))?;
         let message = format!("no input has the type {text:?}, did you mean {near:?}");
         Some((message, Some(IF_UNSEEN)))

@@ -78,23 +78,23 @@ pub(super) fn store(
     importer: &mut dyn Importer,
 ) -> Result<Vec<StoredRule>, RuleError> {
     let mut sources = PackageSources::new(main, importer);
-    let mut drafts = Vec::new();
+    let mut gathered = Vec::new();
     for (name, path) in rules {
         let target = ValuePath::top(MAIN).join(&path.0);
-        drafts.push(Gatherer::gather(name, &target, ev, &mut sources)?);
+        gathered.push(Gatherer::gather(name, &target, ev, &mut sources)?);
     }
-    let outer: Vec<_> = drafts.iter().map(|draft| &draft.dependencies[..]).collect();
+    let outer: Vec<_> = gathered.iter().map(|rule| &rule.dependencies[..]).collect();
     let mut prober = Prober::new(&outer, &mut sources)?;
     let mut stored = Vec::new();
-    for (rule, (draft, (name, _))) in drafts.into_iter().zip(rules).enumerate() {
+    for (index, (rule, (name, _))) in gathered.into_iter().zip(rules).enumerate() {
         let mut values = BTreeMap::new();
-        for (number, outer) in draft.dependencies.iter().enumerate() {
+        for (number, outer) in rule.dependencies.iter().enumerate() {
             if let DependencyKind::Value(probe) = &outer.kind {
-                let value = prober.literal(name, (rule, number), outer, probe, &sources)?;
+                let value = prober.literal(name, (index, number), outer, probe, &sources)?;
                 values.insert(number, value);
             }
         }
-        stored.push(assemble(name, draft, values)?);
+        stored.push(assemble(name, rule, values)?);
     }
     Ok(stored)
 }
@@ -102,15 +102,15 @@ pub(super) fn store(
 /// Gives each placeholder its final name, and prints the imports, values, body and definitions.
 fn assemble(
     name: &str,
-    mut draft: GatheredRule,
+    mut rule: GatheredRule,
     mut values: BTreeMap<usize, (Data, Expr)>,
 ) -> Result<StoredRule, RuleError> {
-    let mut whole = layout::node(ExprKind::Struct(std::mem::take(&mut draft.body)));
-    let mut names = NameAllocator::avoiding(&whole, &draft.dependencies);
+    let mut whole = layout::node(ExprKind::Struct(std::mem::take(&mut rule.body)));
+    let mut names = NameAllocator::avoiding(&whole, &rule.dependencies);
     let (mut imports, mut lets, mut definitions) = (Vec::new(), Vec::new(), Vec::new());
     let mut copied: Vec<(Arc<str>, Data, Arc<str>)> = Vec::new();
     let mut chosen = Vec::new();
-    for (number, outer) in draft.dependencies.into_iter().enumerate() {
+    for (number, outer) in rule.dependencies.into_iter().enumerate() {
         let given = match (outer.kind, values.remove(&number)) {
             (DependencyKind::Import(path), _) => {
                 let given = names.choose(&outer.name);
@@ -119,8 +119,8 @@ fn assemble(
             }
             (DependencyKind::Definition(_, copies), _) if !copies.is_empty() => {
                 let given = names.choose(&outer.name);
-                if draft.imported.contains(&number) {
-                    draft.parameters.copied.push(given.clone());
+                if rule.imported.contains(&number) {
+                    rule.parameters.copied.push(given.clone());
                 }
                 for copy in copies {
                     let span = copy.span;
@@ -134,8 +134,7 @@ fn assemble(
                     Some((.., given)) => Arc::clone(given),
                     None => {
                         let given = names.choose(&let_name(&outer.name));
-                        draft
-                            .origin_table
+                        rule.origin_table
                             .record(&mut value, |_| outer.position.clone());
                         lets.push(binding(&given, value));
                         copied.push((outer.name, data, given.clone()));
@@ -165,8 +164,8 @@ fn assemble(
     })?;
     let mut parsed = layout::node(ExprKind::Struct(layout::block(parsed.decls)));
     Ok(StoredRule {
-        source_map: draft.origin_table.pair(&mut whole, &mut parsed),
-        parameters: draft.parameters,
+        source_map: rule.origin_table.pair(&mut whole, &mut parsed),
+        parameters: rule.parameters,
         text,
     })
 }

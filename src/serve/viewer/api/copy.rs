@@ -67,14 +67,14 @@ enum CopyError {
     Altered,
 }
 
-pub fn copy(workspace: &Workspace, question: CopyRequest) -> Result<CopyResponse> {
-    require_small(&question.text)?;
+pub fn copy(workspace: &Workspace, request: CopyRequest) -> Result<CopyResponse> {
+    require_small(&request.text)?;
     let view = workspace.fresh_state_view()?;
     let catalog = view.types.catalog()?;
-    let made = compile_draft(&question.text, question.terms.clone(), &catalog)
+    let outcome = compile_draft(&request.text, request.terms.clone(), &catalog)
         .map_err(CopyError::from)
-        .and_then(|(draft, ..)| make_file(&draft, &question, &workspace.settings));
-    Ok(match made {
+        .and_then(|(draft, ..)| make_file(&draft, &request, &workspace.settings));
+    Ok(match outcome {
         Ok(mut copy) => {
             let latest = view.snapshot.policy(&copy.name);
             copy.in_force = latest.filter(|it| !it.is_removal()).map(|it| it.seq);
@@ -93,10 +93,10 @@ pub fn copy(workspace: &Workspace, question: CopyRequest) -> Result<CopyResponse
 /// policies.
 fn make_file(
     draft: &DraftRule,
-    question: &CopyRequest,
+    request: &CopyRequest,
     settings: &ViewerSettings,
 ) -> Result<PolicyFile, CopyError> {
-    let labels = labels_of(question.name.trim()).ok_or(CopyError::Name)?;
+    let labels = labels_of(request.name.trim()).ok_or(CopyError::Name)?;
     let address = Address::new(labels.iter().cloned().map(AttrStep::Key)).ok_or(CopyError::Name)?;
     let root = Root::load(&settings.directory, &settings.tags, &settings.functions);
     let package = match &root {
@@ -109,8 +109,8 @@ fn make_file(
             package: &package,
             top_names: &root.as_ref().map(Root::top_names).unwrap_or_default(),
             labels: &labels,
-            description: &question.description,
-            terms: &question.terms,
+            description: &request.description,
+            terms: &request.terms,
         })?,
         ..PolicyFile::default()
     };
@@ -133,9 +133,9 @@ fn make_file(
         let place = obstacle
             .position
             .map(|at| format!(" ({})", file_and_line(&at)));
-        let (is_there, place) = (obstacle.address == address, place.unwrap_or_default());
+        let (is_same_address, place) = (obstacle.address == address, place.unwrap_or_default());
         let address = obstacle.address;
-        return Err(match is_there {
+        return Err(match is_same_address {
             true => CopyError::Taken { address, place },
             false => CopyError::NoGroup { address, place },
         });
@@ -147,12 +147,12 @@ fn make_file(
         .policies()?
         .into_iter()
         .partition(|policy| policy.name == copy.name);
-    let stays = |old: &DeclaredPolicy| {
+    let is_unchanged = |old: &DeclaredPolicy| {
         let mut others = others.iter();
         others.any(|it| (&it.name, &it.text, &it.terms) == (&old.name, &old.text, &old.terms))
     };
-    let has_terms = added.pop().is_some_and(|it| it.terms == question.terms);
-    (has_terms && policies.iter().all(stays))
+    let has_terms = added.pop().is_some_and(|it| it.terms == request.terms);
+    (has_terms && policies.iter().all(is_unchanged))
         .then_some(copy)
         .ok_or(CopyError::Altered)
 }
@@ -162,9 +162,10 @@ fn make_file(
 fn labels_of(name: &str) -> Option<Vec<Arc<str>>> {
     (name.len() <= MAX_NAME_LENGTH).then_some(())?;
     let Ok(address) = name.parse::<Address>() else {
-        let is_odd = |c: char| c.is_control() || "\"[]".contains(c);
+        let is_forbidden = |c: char| c.is_control() || "\"[]".contains(c);
         let labels = name.split('.').map(str::trim);
-        let labels = labels.map(|it| (!it.is_empty() && !it.contains(is_odd)).then(|| it.into()));
+        let labels =
+            labels.map(|it| (!it.is_empty() && !it.contains(is_forbidden)).then(|| it.into()));
         return labels.collect();
     };
     let labels = address.steps().iter().map(|step| match step {

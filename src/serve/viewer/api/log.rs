@@ -183,10 +183,10 @@ fn current_addresses<'a>(entry: &'a LogEntry, later: &'a [LogEntry]) -> Vec<&'a 
 
 /// The transaction that last changed a resource. This is a separate request, so that the page can
 /// show the resource without waiting for the log.
-pub fn writer(workspace: &Workspace, which: resources::ResourceQuery) -> Result<Value> {
+pub fn writer(workspace: &Workspace, query: resources::ResourceQuery) -> Result<Value> {
     let (log, view) = (workspace.log()?, workspace.state_view()?);
-    let address = which.addr.parse();
-    let address = address.map_err(|_| ViewerError::missing("resource", &which.addr))?;
+    let address = query.addr.parse();
+    let address = address.map_err(|_| ViewerError::missing("resource", &query.addr))?;
     let last = last_change(&log, &address).map(|(entry, change)| {
         json!({"heading": heading(entry, workspace, &view.redactor), "action": change.action})
     });

@@ -35,7 +35,7 @@ pub fn list(workspace: &Workspace, _: NoQuery) -> Result<Vec<Value>> {
         let mut entry = json!({"key": key, "kind": kind.name(), "name": name});
         match workspace.open(&view, &key) {
             Ok(opened) => {
-                let status = |saved: &LoadedPlan| workspace.standing(saved).status.as_str();
+                let status = |saved: &LoadedPlan| workspace.applicability(saved).status.as_str();
                 entry["status"] = opened.saved.as_ref().map(status).into();
                 entry["form"] = opened.form.into();
                 entry["summary"] = summary(&opened);
@@ -67,7 +67,7 @@ pub fn list(workspace: &Workspace, _: NoQuery) -> Result<Vec<Value>> {
         // those, and reading it takes a key.
         let opened = (listed.status.is_open()).then(|| workspace.open(&view, &key).ok());
         let saved = opened.as_ref().and_then(|it| it.as_ref()?.saved.as_ref());
-        let status = saved.map_or(listed.status, |saved| workspace.standing(saved).status);
+        let status = saved.map_or(listed.status, |saved| workspace.applicability(saved).status);
         plans.push(json!({
             "key": key,
             "kind": PlanKind::Stored.name(),
@@ -89,37 +89,37 @@ fn summary(opened: &OpenedPlan) -> Value {
     summary.unwrap_or_default()
 }
 
-pub fn one(workspace: &Workspace, which: PlanQuery) -> Result<Value> {
-    let (view, opened) = open(workspace, &which)?;
+pub fn one(workspace: &Workspace, query: PlanQuery) -> Result<Value> {
+    let (view, opened) = open(workspace, &query)?;
     report::describe(workspace, &view, &opened)
 }
 
 /// The address, type and action of every change.
-pub fn subjects(workspace: &Workspace, which: PlanQuery) -> Result<Box<RawValue>> {
-    let (_, opened) = open(workspace, &which)?;
+pub fn subjects(workspace: &Workspace, query: PlanQuery) -> Result<Box<RawValue>> {
+    let (_, opened) = open(workspace, &query)?;
     let subjects: Vec<_> = opened.document.subjects().collect();
     Ok(to_raw_value(&subjects).map_err(std::io::Error::from)?)
 }
 
-pub fn change(workspace: &Workspace, which: PlanQuery) -> Result<Value> {
-    let (_, opened) = open(workspace, &which)?;
-    let index = which.index;
+pub fn change(workspace: &Workspace, query: PlanQuery) -> Result<Value> {
+    let (_, opened) = open(workspace, &query)?;
+    let index = query.index;
     let entry = report::change(&opened, index)?;
     entry.ok_or_else(|| ViewerError::missing("change", &index.to_string()))
 }
 
 /// The judged document, with a page of its changes from `index` on.
-pub fn document(workspace: &Workspace, which: PlanQuery) -> Result<Value> {
-    let (_, opened) = open(workspace, &which)?;
-    let (from, total) = (which.index, opened.document.len());
+pub fn document(workspace: &Workspace, query: PlanQuery) -> Result<Value> {
+    let (_, opened) = open(workspace, &query)?;
+    let (from, total) = (query.index, opened.document.len());
     let to = from.saturating_add(PAGE_SIZE).min(total);
     let excerpt = opened.document.at(Timestamp::now()).excerpt(from..to)?;
     let text = opened.redactor.redact_text(&json_text(&excerpt));
     Ok(json!({"from": from, "to": to, "total": total, "text": text}))
 }
 
-fn open(workspace: &Workspace, which: &PlanQuery) -> Result<(Arc<StateView>, Arc<OpenedPlan>)> {
+fn open(workspace: &Workspace, query: &PlanQuery) -> Result<(Arc<StateView>, Arc<OpenedPlan>)> {
     let view = workspace.state_view()?;
-    let opened = workspace.open(&view, &which.key)?;
+    let opened = workspace.open(&view, &query.key)?;
     Ok((view, opened))
 }

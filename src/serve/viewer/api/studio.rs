@@ -70,29 +70,29 @@ pub struct CompareRequest {
 /// Judges each target by the draft. It stops between targets once the answer is no longer wanted.
 pub fn judge(
     workspace: &Workspace,
-    question: JudgeRequest,
+    request: JudgeRequest,
     is_wanted: impl Fn() -> bool,
 ) -> Result<JudgeResponse> {
-    require_small(&question.text)?;
+    require_small(&request.text)?;
     let view = workspace.state_view()?;
     let catalog = view.types.catalog()?;
-    let (policy, text) = match compile_draft(&question.text, question.terms, &catalog) {
+    let (policy, text) = match compile_draft(&request.text, request.terms, &catalog) {
         Ok((_, policy, text)) => (policy, text),
         Err(error) => {
             return Ok(JudgeResponse {
-                digest: digest(&question.text),
+                digest: digest(&request.text),
                 faults: draft_errors(&error),
                 ..JudgeResponse::default()
             });
         }
     };
-    let mut trial = JudgeResponse {
+    let mut response = JudgeResponse {
         digest: digest(&text),
         ..JudgeResponse::default()
     };
     let is_trusted = workspace.has_rule(&text);
     let mut hit_limit = false;
-    for key in question.targets.into_iter().take_while(|_| is_wanted()) {
+    for key in request.targets.into_iter().take_while(|_| is_wanted()) {
         let attempt = || -> Result<TargetResult> {
             let opened = workspace.open(&view, &key)?;
             // A rule that the root or the state already has may read secrets. So may any draft on
@@ -117,9 +117,9 @@ pub fn judge(
         };
         hit_limit |=
             matches!(&outcome, TargetResult::Judged(it) if it.standing == VerdictStatus::Abandoned);
-        trial.results.insert(key, outcome);
+        response.results.insert(key, outcome);
     }
-    Ok(trial)
+    Ok(response)
 }
 
 pub(super) fn require_small(text: &str) -> Result<()> {

@@ -17,27 +17,42 @@ pub struct CheckoutCache(Mutex<Vec<(Tags, SourceStamps, Arc<RootFingerprint>)>>)
 
 impl CheckoutCache {
     /// The root's current fingerprint under these tags. `None` if the root does not load.
-    fn premises(&self, tags: Tags, settings: &ViewerSettings) -> Option<Arc<RootFingerprint>> {
+    fn root_fingerprint(
+        &self,
+        tags: Tags,
+        settings: &ViewerSettings,
+    ) -> Option<Arc<RootFingerprint>> {
         let (mut known, directory) = (self.0.lock(), &settings.directory);
         known.retain(|(_, sources, _)| sources.is_current(directory));
-        if let Some((.., premises)) = known.iter().find(|it| it.0 == tags) {
-            return Some(premises.clone());
+        if let Some((.., root_fingerprint)) = known.iter().find(|it| it.0 == tags) {
+            return Some(root_fingerprint.clone());
         }
         let sources = SourceStamps::before_load(directory);
         let root = Root::load(directory, &tags, &settings.functions).ok()?;
-        let premises = Arc::new(RootFingerprint::of(&root, &settings.installer).ok()?);
-        known.push((tags, sources.with_loaded_files(&root), premises.clone()));
-        Some(premises)
+        let root_fingerprint = Arc::new(RootFingerprint::of(&root, &settings.installer).ok()?);
+        known.push((
+            tags,
+            sources.with_loaded_files(&root),
+            root_fingerprint.clone(),
+        ));
+        Some(root_fingerprint)
     }
 }
 
 impl Workspace {
     /// The plan's status and the reasons why it is stale, as an apply would find them if it were
     /// started in the viewer's directory and environment.
-    pub fn standing(&self, plan: &LoadedPlan) -> Applicability {
-        let load = || self.checkouts.premises(plan.tags_to_load(), &self.settings);
-        let premises = (!plan.progress.is_fully_applied()).then(load).flatten();
+    pub fn applicability(&self, plan: &LoadedPlan) -> Applicability {
+        let load = || {
+            self.checkouts
+                .root_fingerprint(plan.tags_to_load(), &self.settings)
+        };
+        let root_fingerprint = (!plan.progress.is_fully_applied()).then(load).flatten();
         let snapshot = self.state().snapshot();
-        plan.applicability(&snapshot, premises.as_deref(), &self.settings.environment)
+        plan.applicability(
+            &snapshot,
+            root_fingerprint.as_deref(),
+            &self.settings.environment,
+        )
     }
 }

@@ -61,7 +61,7 @@ impl OpenedPlan {
     pub(super) fn of_foreign(name: &str, bytes: &[u8], view: &StateView) -> Result<OpenedPlan> {
         let now = Timestamp::now();
         let input = Input::from_reader(name.to_owned(), bytes, &ReadOptions::at(now))?;
-        let form = match input.form {
+        let form = match input.kind {
             InputKind::Pravo => "pravo plan, as JSON",
             InputKind::Tofu => "OpenTofu plan",
             InputKind::Manifest(_) => "Kubernetes manifest",
@@ -146,7 +146,7 @@ impl OpenedPlan {
             None => {
                 let input = Input {
                     name: self.name.clone(),
-                    form: InputKind::Pravo,
+                    kind: InputKind::Pravo,
                     document,
                 };
                 input.judge(policies)?

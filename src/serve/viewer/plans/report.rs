@@ -17,9 +17,11 @@ use crate::serve::viewer::{Result, Workspace};
 pub fn describe(workspace: &Workspace, view: &StateView, opened: &OpenedPlan) -> Result<Value> {
     let (state, redactor, saved) = (workspace.state(), &opened.redactor, opened.saved.as_ref());
     let mut report = match saved {
-        Some(plan) => {
-            workspace.block_on(PlanReport::of_saved(plan, workspace.standing(plan), state))?
-        }
+        Some(plan) => workspace.block_on(PlanReport::of_saved(
+            plan,
+            workspace.applicability(plan),
+            state,
+        ))?,
         None => PlanReport::of_document(&opened.name, &opened.unredacted)?,
     };
     let is_applied = saved.is_some_and(|plan| plan.progress.is_fully_applied());

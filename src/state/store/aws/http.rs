@@ -43,8 +43,8 @@ pub enum ProxyMode {
 
 #[derive(Clone, Debug)]
 struct Connector {
-    trust: CaBundle,
-    route: ProxyMode,
+    ca_bundle: CaBundle,
+    proxy_mode: ProxyMode,
     timeouts: HttpConnectorSettings,
 }
 
@@ -72,12 +72,12 @@ impl CaBundle {
         Ok(certificates.fold(options, ClientOptions::with_root_certificate))
     }
 
-    pub fn sdk_client(&self, route: ProxyMode) -> SharedHttpClient {
-        let trust = self.clone();
+    pub fn sdk_client(&self, proxy_mode: ProxyMode) -> SharedHttpClient {
+        let ca_bundle = self.clone();
         http_client_fn(move |timeouts, _| {
             SharedHttpConnector::new(Connector {
-                trust: trust.clone(),
-                route,
+                ca_bundle: ca_bundle.clone(),
+                proxy_mode,
                 timeouts: timeouts.clone(),
             })
         })
@@ -91,10 +91,10 @@ impl Connector {
             .redirect(redirect::Policy::none())
             .connect_timeout(self.timeouts.connect_timeout().unwrap_or(CONNECT_TIMEOUT))
             .read_timeout(self.timeouts.read_timeout().unwrap_or(READ_TIMEOUT));
-        if let Some(pem) = &self.trust.0 {
+        if let Some(pem) = &self.ca_bundle.0 {
             builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem)?);
         }
-        if self.route == ProxyMode::Direct {
+        if self.proxy_mode == ProxyMode::Direct {
             builder = builder.no_proxy();
         }
         builder.build()
@@ -107,7 +107,7 @@ impl Connector {
         let answer = self.client()?.execute(request.try_into()?).await?;
         let (mut status, headers) = (answer.status(), answer.headers().clone());
         // A busy agent answers 429, and the SDK tries again only after a 5xx.
-        if self.route == ProxyMode::Direct && status == StatusCode::TOO_MANY_REQUESTS {
+        if self.proxy_mode == ProxyMode::Direct && status == StatusCode::TOO_MANY_REQUESTS {
             status = StatusCode::SERVICE_UNAVAILABLE;
         }
         let mut body = answer.text().await?;

@@ -157,13 +157,13 @@ impl AwsConfig<'_> {
         CredentialSource::new(SourceLabel::Instance, provider.build())
     }
 
-    pub fn provider_config(&self, route: ProxyMode) -> ProviderConfig {
+    pub fn provider_config(&self, proxy_mode: ProxyMode) -> ProviderConfig {
         // The SDK refuses the FIPS and dual-stack settings together with a custom endpoint.
         let is_at_aws = self.endpoint_of("STS").is_none();
         ProviderConfig::without_region()
             .with_use_fips(Some(self.uses_fips && is_at_aws))
             .with_use_dual_stack(Some(self.uses_dual_stack && is_at_aws))
             .with_region(Some(Region::new(self.region.clone())))
-            .with_http_client(self.ca_bundle.sdk_client(route))
+            .with_http_client(self.ca_bundle.sdk_client(proxy_mode))
     }
 }

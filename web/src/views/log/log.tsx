@@ -78,8 +78,12 @@ function Entry({ entry }: { entry: Answer["found"][number] }) {
       <div class="title">{titleOf(entry)}</div>
       {reason && <q class="two-lines">{visible(reason)}</q>}
       <code class="note two-lines command">{visible(command)}</code>
-      <Some label="Wrote" names={addresses} total={records} />
-      <Some label="Policies" names={policies.slice(0, POLICIES_NAMED)} total={policies.length} />
+      <NameList label="Wrote" names={addresses} total={records} />
+      <NameList
+        label="Policies"
+        names={policies.slice(0, POLICIES_NAMED)}
+        total={policies.length}
+      />
       <div class="meta">
         <span class="grow">
           {authorOf(entry)}, <Age time={entry.started} />
@@ -91,7 +95,7 @@ function Entry({ entry }: { entry: Answer["found"][number] }) {
   );
 }
 
-function Some({ label, names, total }: { label: string; names: string[]; total: number }) {
+function NameList({ label, names, total }: { label: string; names: string[]; total: number }) {
   if (total === 0) return null;
   return (
     <div class="note wraps">

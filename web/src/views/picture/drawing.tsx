@@ -57,10 +57,10 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
             {boxes.map(({ tile, x, y, width, height, head }) => (
               <div
                 key={tile.id}
-                class={`node ${lookOf(tile)} ${near?.has(tile.id) ? "near" : ""}`}
+                class={`node ${classOf(tile)} ${near?.has(tile.id) ? "near" : ""}`}
                 style={{ left: px(x), top: px(y), width: px(width), height: px(height) }}
               >
-                <Face tile={tile} height={px(head)} onPoint={setPointed} />
+                <TileContent tile={tile} height={px(head)} onPoint={setPointed} />
               </div>
             ))}
             <svg class="lines" width={width} height={height} aria-hidden="true">
@@ -81,7 +81,7 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
   );
 }
 
-function lookOf({ inside, tone }: Tile): string {
+function classOf({ inside, tone }: Tile): string {
   if (inside) return "frame";
   return tone ? `touched ${tone}` : "";
 }
@@ -96,7 +96,7 @@ function reveal(view: HTMLElement, box: DOMRectInit, scale: number): void {
   );
 }
 
-function Face(props: { tile: Tile; height: string; onPoint: (id?: string) => void }) {
+function TileContent(props: { tile: Tile; height: string; onPoint: (id?: string) => void }) {
   const { id, label, title, notes, to, onToggle, inside } = props.tile;
   const [point, leave] = [() => props.onPoint(id), () => props.onPoint()];
   const shared = {

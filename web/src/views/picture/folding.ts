@@ -2,7 +2,7 @@
 // what was unfolded longest ago folds again.
 
 import { BY_SEVERITY } from "./graph";
-import { type Part, type Tree, MAX_MEMBERS, worstOf } from "./groups";
+import { MAX_MEMBERS, type Part, type Tree, worstOf } from "./groups";
 
 const MAX_BOXES = 3 * MAX_MEMBERS;
 const BOXES_AT_FIRST = 60;

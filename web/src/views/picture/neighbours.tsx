@@ -45,7 +45,7 @@ function frameAround(centre: Vertex): { frame: Frame; drawn: number } {
     if (hidden.length === 0) return own;
     const [id, label] = [`more ${level}`, `${figure(hidden.length)} more`];
     for (const vertex of hidden) boxes.set(vertex, id);
-    return [...own, { id, label, title: label, notes: [], to: wider(centre) }];
+    return [...own, { id, label, title: label, notes: [], to: pictureRoute(centre) }];
   });
   const links = new Map<string, Frame["links"][number]>();
   for (const [vertex, to] of boxes) {
@@ -57,7 +57,7 @@ function frameAround(centre: Vertex): { frame: Frame; drawn: number } {
   return { frame: { tiles, links: [...links.values()] }, drawn: seen.size - 1 };
 }
 
-function wider({ addr }: Vertex) {
+function pictureRoute({ addr }: Vertex) {
   return { ...to.picture(), res: addr };
 }
 
@@ -74,7 +74,7 @@ export function Neighbours({ centre }: { centre: Vertex }) {
   ].join(" ");
   if (needs + neededBy === 0) return <Section title="Dependencies" note={note} />;
   const tools = (
-    <Link class="quiet" to={wider(centre)}>
+    <Link class="quiet" to={pictureRoute(centre)}>
       Show in the estate
     </Link>
   );

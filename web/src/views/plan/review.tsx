@@ -24,7 +24,7 @@ export function Review({ target, detail }: { target: string; detail: PlanDetail 
       {detail.approvals.length > 0 && (
         <Section title="Approvals">
           {detail.approvals.map((approvals) => (
-            <Given key={approvals.demand} approvals={approvals} />
+            <ApprovalList key={approvals.demand} approvals={approvals} />
           ))}
         </Section>
       )}
@@ -68,7 +68,7 @@ function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
   );
 }
 
-function Given({ approvals: { count, is_met, demand, given } }: { approvals: Approvals }) {
+function ApprovalList({ approvals: { count, is_met, demand, given } }: { approvals: Approvals }) {
   return (
     <ul class="card rows">
       <li>

@@ -50,7 +50,7 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
         </Choice>
       </Head>
       {start ? (
-        <Bench key={href(start.route)} {...{ start, drafts, route }} root={overview.root} />
+        <DraftEditor key={href(start.route)} {...{ start, drafts, route }} root={overview.root} />
       ) : (
         <Empty title="No such policy or version">Choose another rule to start from.</Empty>
       )}
@@ -80,7 +80,7 @@ function editing(start: Start, drafts: Drafts) {
   };
 }
 
-function Bench(props: { start: Start; drafts: Drafts; route: Route; root: string }) {
+function DraftEditor(props: { start: Start; drafts: Drafts; route: Route; root: string }) {
   const { start, drafts, route } = props;
   const { draft, isEdited, edit, keep, discard } = editing(start, drafts);
   const { terms } = draft;

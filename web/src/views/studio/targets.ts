@@ -39,7 +39,7 @@ export interface Targets {
  * Remembers the names of dropped files, to tell the user when a restart of the server has lost
  * them.
  */
-function ledgerOf(root: string) {
+function droppedNamesOf(root: string) {
   const prefix = `dropped ${root} /`;
   return {
     names: () => recallAll(prefix).map(([, name]) => name),
@@ -57,8 +57,8 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   const past = all.filter((plan) => plan.kind === "stored" && !canBeApplied(plan));
   const leftOut = new Set(past.slice(MAX_PAST_PLANS));
   const plans = all.filter((plan) => plan.key === shown || !leftOut.has(plan));
-  const ledger = ledgerOf(root);
-  const tell = (tone: News["tone"], text: string) => setNews((old) => [...old, { tone, text }]);
+  const droppedNames = droppedNamesOf(root);
+  const notify = (tone: News["tone"], text: string) => setNews((old) => [...old, { tone, text }]);
 
   // A name is remembered only once the server lists it, so a late listing never reports a file as
   // lost.
@@ -66,8 +66,8 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   useLayoutEffect(() => {
     if (!data) return;
     const present = data.filter(({ kind }) => kind === "dropped").map(({ name }) => name);
-    setLost(ledger.names().filter((name) => !present.includes(name)));
-    present.forEach(ledger.note);
+    setLost(droppedNames.names().filter((name) => !present.includes(name)));
+    present.forEach(droppedNames.note);
   }, [data]);
 
   const add = async (files: Iterable<File>) => {
@@ -76,10 +76,10 @@ export function useTargets(root: string, shown: string | undefined): Targets {
     for (const body of [...files]) {
       try {
         const added = await ask("studio/plan", { name: body.name }, { method: "POST", body });
-        if (added.replaces) tell("info", `${body.name} replaced the earlier file of that name.`);
+        if (added.replaces) notify("info", `${body.name} replaced the earlier file of that name.`);
         on = added.key;
       } catch (failure) {
-        tell("bad", messageOf(failure));
+        notify("bad", messageOf(failure));
       }
     }
     setChanges((number) => number + 1);
@@ -88,16 +88,16 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   const remove = async ({ key, name }: ListedPlan) => {
     try {
       await ask("studio/remove", {}, { method: "POST", body: JSON.stringify({ key }) });
-      ledger.forget(name);
+      droppedNames.forget(name);
       setNews([]);
       if (key === shown) adjust({ on: undefined });
     } catch (failure) {
-      tell("bad", messageOf(failure));
+      notify("bad", messageOf(failure));
     }
     setChanges((number) => number + 1);
   };
   const dismiss = () => {
-    lost.forEach(ledger.forget);
+    lost.forEach(droppedNames.forget);
     setLost([]);
     setNews([]);
   };
@@ -125,6 +125,6 @@ export function useTargets(root: string, shown: string | undefined): Targets {
 
   const keys = [STATE, ...plans.map(({ key }) => key)];
   const text = `The viewer was started again, and no longer has ${lost.join(", ")}.`;
-  const told: News[] = lost.length > 0 ? [{ tone: "warn", text }, ...news] : news;
-  return { keys, plans, news: told, error, changes, isDragging, add, remove, dismiss };
+  const notices: News[] = lost.length > 0 ? [{ tone: "warn", text }, ...news] : news;
+  return { keys, plans, news: notices, error, changes, isDragging, add, remove, dismiss };
 }

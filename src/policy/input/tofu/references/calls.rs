@@ -182,12 +182,12 @@ impl Resolver<'_> {
 /// The opaque result of a call that cannot be computed.
 fn derived(name: &str, arguments: &[AbstractValue], budget: &mut Budget) -> AbstractValue {
     let origins = AbstractValue::origins_of(arguments, budget);
-    let bearing = Vec::from_iter(arguments.iter().filter(|it| !it.origins().is_empty()));
-    let has_one_origin = matches!(bearing[..], [only] if only.is_uniform());
+    let with_origins = Vec::from_iter(arguments.iter().filter(|it| !it.origins().is_empty()));
+    let has_one_origin = matches!(with_origins[..], [only] if only.is_uniform());
     let constants = arguments.iter().filter(|it| it.text().is_some()).count();
     // A later argument of `merge` overrides the earlier ones, but only key by key.
     let is_merged = name == "merge"
-        && bearing
+        && with_origins
             .iter()
             .all(|it| it.is_uniform() || std::ptr::eq(*it, &arguments[arguments.len() - 1]));
     if KEEP_NONE.contains(&name) {

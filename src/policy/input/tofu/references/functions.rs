@@ -253,12 +253,12 @@ pub fn compute(name: &str, arguments: &[AbstractValue]) -> Option<AbstractValue>
         ("format", [pattern, rest @ ..]) => {
             let (pattern, mut rest) = (pattern.text()?, rest.iter());
             let mut pieces = pattern.split('%');
-            let mut made = pieces.next()?.to_owned();
+            let mut formatted = pieces.next()?.to_owned();
             for piece in pieces {
-                made += &rest.next()?.text()?;
-                made += piece.strip_prefix(['s', 'd'])?;
+                formatted += &rest.next()?.text()?;
+                formatted += piece.strip_prefix(['s', 'd'])?;
             }
-            text(made)
+            text(formatted)
         }
         ("lower", [it]) => text(ascii(it)?.to_lowercase()),
         ("upper", [it]) => text(ascii(it)?.to_uppercase()),

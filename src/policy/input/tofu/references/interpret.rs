@@ -128,12 +128,12 @@ impl Resolver<'_> {
             }
             ExprNode::Object(members) => {
                 let members = self.evaluate_all(members, frame);
-                let turn = |pair: &[AbstractValue]| Iteration {
+                let iteration = |pair: &[AbstractValue]| Iteration {
                     key: Some(pair[0].clone()),
                     value: pair[1].clone(),
                     condition: None,
                 };
-                self.object(members.chunks(2).map(turn).collect(), false)
+                self.object(members.chunks(2).map(iteration).collect(), false)
             }
             ExprNode::Conditional([condition, then, otherwise]) => {
                 let condition = self.evaluate(*condition, frame);
@@ -172,7 +172,10 @@ impl Resolver<'_> {
         if it.key.is_some() {
             return self.object(iterations, it.is_grouped);
         }
-        if iterations.iter().any(|turn| turn.condition.is_some()) {
+        if iterations
+            .iter()
+            .any(|iteration| iteration.condition.is_some())
+        {
             return self.opaque_result(&iterations);
         }
         let kind = if all.kind == CollectionKind::Bag {
@@ -180,7 +183,10 @@ impl Resolver<'_> {
         } else {
             CollectionKind::List
         };
-        let items = iterations.into_iter().map(|turn| turn.value).collect();
+        let items = iterations
+            .into_iter()
+            .map(|iteration| iteration.value)
+            .collect();
         AbstractValue::collection(kind, Vec::new(), items, &mut self.budget)
     }
 
@@ -199,18 +205,20 @@ impl Resolver<'_> {
             element.origins(),
             AbstractValue::opaque(element.origins().as_mentioned()),
         );
-        let turn = self.iterate(it, (key, element), frame);
-        let parts = turn
+        let iteration = self.iterate(it, (key, element), frame);
+        let parts = iteration
             .into_iter()
             .flat_map(|it| [it.key, Some(it.value), it.condition]);
-        let made = AbstractValue::origins_of(&Vec::from_iter(parts.flatten()), &mut self.budget);
+        let provenance =
+            AbstractValue::origins_of(&Vec::from_iter(parts.flatten()), &mut self.budget);
         // The loop may have no iteration, so only what it runs over is certain to be read.
-        let made = match whole.certain.contains(&made.certain) && it.condition.is_none() {
-            true => made,
-            false => made.as_unknown(),
+        let provenance = match whole.certain.contains(&provenance.certain) && it.condition.is_none()
+        {
+            true => provenance,
+            false => provenance.as_unknown(),
         };
         AbstractValue::opaque(Provenance::union(
-            &[made, whole.as_mentioned()],
+            &[provenance, whole.as_mentioned()],
             &mut self.budget,
         ))
     }
@@ -224,24 +232,26 @@ impl Resolver<'_> {
         frame.bound.extend([key, value]);
         let condition = it.condition.map(|id| self.evaluate(id, frame));
         let holds = condition.as_ref().and_then(AbstractValue::bool);
-        let turn = (holds != Some(false)).then(|| Iteration {
+        let iteration = (holds != Some(false)).then(|| Iteration {
             key: it.key.map(|id| self.evaluate(id, frame)),
             value: self.evaluate(it.value, frame),
             condition: condition.filter(|_| holds.is_none()),
         });
         frame.bound.truncate(it.level);
-        turn
+        iteration
     }
 
     fn object(&mut self, iterations: Vec<Iteration>, is_grouped: bool) -> AbstractValue {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for turn in &iterations {
-            let Some(key) = turn.key.as_ref().and_then(AbstractValue::text) else {
+        for iteration in &iterations {
+            let Some(key) = iteration.key.as_ref().and_then(AbstractValue::text) else {
                 return self.opaque_result(&iterations);
             };
-            groups.entry(key).or_default().push(turn.value.clone());
+            groups.entry(key).or_default().push(iteration.value.clone());
         }
-        let is_certain = iterations.iter().all(|turn| turn.condition.is_none());
+        let is_certain = iterations
+            .iter()
+            .all(|iteration| iteration.condition.is_none());
         if !is_certain && (is_grouped || groups.len() < iterations.len()) {
             return self.opaque_result(&iterations);
         }
@@ -261,17 +271,19 @@ impl Resolver<'_> {
     /// The opaque result of iterations whose keys or conditions are not all known.
     fn opaque_result(&mut self, iterations: &[Iteration]) -> AbstractValue {
         let mut parts = Vec::new();
-        for turn in iterations {
-            let made = turn
+        for iteration in iterations {
+            let provenance = iteration
                 .key
                 .iter()
-                .chain([&turn.value])
+                .chain([&iteration.value])
                 .map(AbstractValue::origins);
-            match &turn.condition {
-                None => parts.extend(made),
-                Some(condition) => {
-                    parts.extend(made.chain([condition.origins()]).map(|it| it.as_unknown()))
-                }
+            match &iteration.condition {
+                None => parts.extend(provenance),
+                Some(condition) => parts.extend(
+                    provenance
+                        .chain([condition.origins()])
+                        .map(|it| it.as_unknown()),
+                ),
             }
         }
         AbstractValue::opaque(Provenance::union(&parts, &mut self.budget))

@@ -82,7 +82,7 @@ pub struct Gatherer<'a, 'b> {
     name: &'a str,
     ev: &'a mut Evaluator,
     sources: &'a mut PackageSources<'b>,
-    draft: GatheredRule,
+    rule: GatheredRule,
     /// The names of the `let`s in the body so far. A block that repeats one is embedded, not
     /// merged.
     top_lets: HashSet<Arc<str>>,
@@ -102,7 +102,7 @@ impl<'a, 'b> Gatherer<'a, 'b> {
             name,
             ev,
             sources,
-            draft: GatheredRule::default(),
+            rule: GatheredRule::default(),
             top_lets: HashSet::new(),
             splices: 0,
             hidden: HiddenNames::default(),
@@ -116,9 +116,9 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         gatherer.copy_definitions(&body)?;
         gatherer.require_public()?;
         if let ExprKind::Struct(body) = body.kind {
-            gatherer.draft.body = body;
+            gatherer.rule.body = body;
         }
-        Ok(gatherer.draft)
+        Ok(gatherer.rule)
     }
 
     /// Copies each expression that declares the field at `target`.
@@ -207,7 +207,7 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         // texts.
         let owner = if is_imported { site.file.package } else { MAIN };
         self.hidden.separate(expr, owner);
-        self.draft.origin_table.record(expr, origin);
+        self.rule.origin_table.record(expr, origin);
         outcome
     }
 
@@ -287,13 +287,13 @@ impl<'a, 'b> Gatherer<'a, 'b> {
             (DependencyKind::Definition(a, _), DependencyKind::Definition(b, _)) => a == b,
             _ => false,
         };
-        self.draft
+        self.rule
             .dependencies
             .iter()
             .position(same)
             .unwrap_or_else(|| {
-                self.draft.dependencies.push(outer);
-                self.draft.dependencies.len() - 1
+                self.rule.dependencies.push(outer);
+                self.rule.dependencies.len() - 1
             })
     }
 
@@ -334,7 +334,7 @@ impl<'a, 'b> Gatherer<'a, 'b> {
     fn copy_definitions(&mut self, body: &Expr) -> Result<(), RuleError> {
         let mut waiting = super::placeholders_in(body);
         while let Some(number) = waiting.pop() {
-            let outer = &self.draft.dependencies[number];
+            let outer = &self.rule.dependencies[number];
             let DependencyKind::Definition(target, copies) = &outer.kind else {
                 continue;
             };
@@ -342,11 +342,11 @@ impl<'a, 'b> Gatherer<'a, 'b> {
                 let (target, position) = (target.clone(), outer.position.clone());
                 let copies = self.declarations(&target, Some(&position))?;
                 if copies.iter().any(|copy| copy.is_imported) {
-                    self.draft.imported.insert(number);
+                    self.rule.imported.insert(number);
                 }
                 let copies: Vec<_> = copies.into_iter().map(|copy| copy.expr).collect();
                 waiting.extend(copies.iter().flat_map(super::placeholders_in));
-                self.draft.dependencies[number].kind = DependencyKind::Definition(target, copies);
+                self.rule.dependencies[number].kind = DependencyKind::Definition(target, copies);
             }
         }
         Ok(())

@@ -32,7 +32,7 @@ impl Gatherer<'_, '_> {
             }
             ExprKind::Struct(block) => self.splice_block(block, into)?,
             ExprKind::Alias(..) => {
-                let position = self.draft.origin_table.origin(expr.span);
+                let position = self.rule.origin_table.origin(expr.span);
                 return Err(self.fault("a rule cannot have an alias for itself", position));
             }
             kind => {
@@ -98,7 +98,7 @@ impl Gatherer<'_, '_> {
             if built_in {
                 let names = members(&copy.expr).into_iter();
                 let names = names.filter(|name| scope::is_definition(name));
-                self.draft.parameters.of_pack.extend(names);
+                self.rule.parameters.of_pack.extend(names);
             }
             self.splice_copy(copy, into)?;
         }
@@ -111,13 +111,13 @@ impl Gatherer<'_, '_> {
         into: &mut Block,
     ) -> Result<(), RuleError> {
         if copy.is_imported {
-            self.draft.parameters.imported.extend(members(&copy.expr));
+            self.rule.parameters.imported.extend(members(&copy.expr));
         }
         self.splice(copy.expr, into)
     }
 
     fn definition_at(&self, expr: &Expr) -> Option<(ValuePath, Position)> {
-        let outer = &self.draft.dependencies[placeholder_number(scope::head(expr)?)?];
+        let outer = &self.rule.dependencies[placeholder_number(scope::head(expr)?)?];
         let DependencyKind::Definition(target, _) = &outer.kind else {
             return None;
         };

@@ -21,8 +21,7 @@ pub struct PolicyTest {
     /// Where the rule's text came from.
     pub origin: String,
     pub description: Option<String>,
-    #[serde(rename = "results")]
-    pub attempts: Vec<TestResult>,
+    pub results: Vec<TestResult>,
     #[serde(skip)]
     pub policy: Policy,
     /// By position: whether the guard was ever true.
@@ -38,8 +37,7 @@ pub struct TestResult {
     pub input: String,
     /// For a plan, its status: `pending`, `file` and so on. For a fixture, `pass` or `fail`.
     pub status: String,
-    #[serde(rename = "verdict")]
-    pub ending: TestVerdict,
+    pub verdict: TestVerdict,
     /// Whether the verdict is the expected one.
     pub ok: bool,
     /// Why it was not judged.
@@ -75,7 +73,7 @@ impl PolicyTest {
             name: policy.label(),
             origin,
             description: policy.description.clone(),
-            attempts: Vec::new(),
+            results: Vec::new(),
             guards: IndexMap::new(),
             judge,
             policy,
@@ -88,23 +86,23 @@ impl PolicyTest {
         self.judge = judge_with_guards;
     }
 
-    pub fn plan(&mut self, input: &str, status: &str, document: &Document, gate: JudgingStage) {
+    pub fn plan(&mut self, input: &str, status: &str, document: &Document, stage: JudgingStage) {
         if document.has_nothing_to_judge() {
             return self.skip(input, status, "has nothing to judge");
         }
-        let verdicts = (self.judge)(std::slice::from_ref(&self.policy), document, gate);
+        let verdicts = (self.judge)(std::slice::from_ref(&self.policy), document, stage);
         for verdict in verdicts.0 {
-            self.record(input, status, &verdict, |ending| {
-                matches!(ending, TestVerdict::Holds | TestVerdict::Warned)
+            self.record(input, status, &verdict, |outcome| {
+                matches!(outcome, TestVerdict::Holds | TestVerdict::Warned)
             });
         }
     }
 
     pub fn skip(&mut self, input: &str, status: &str, reason: &str) {
-        self.attempts.push(TestResult {
+        self.results.push(TestResult {
             input: input.to_owned(),
             status: status.to_owned(),
-            ending: TestVerdict::NotJudged,
+            verdict: TestVerdict::NotJudged,
             ok: true,
             reason: Some(reason.to_owned()),
             findings: Vec::new(),
@@ -116,7 +114,7 @@ impl PolicyTest {
     pub fn cases(
         &mut self,
         directory: &Path,
-        reading: &ReadOptions,
+        options: &ReadOptions,
         catalog: &mut Catalog,
     ) -> Result<(), CheckError> {
         let mut policy = self.policy.clone();
@@ -141,8 +139,8 @@ impl PolicyTest {
                 );
                 return Err(InputError::Unusable { name, why }.into());
             };
-            let input = Input::from_file(file, reading)?;
-            catalog.learn(&input);
+            let input = Input::from_file(file, options)?;
+            catalog.record_input(&input);
             if input.document.has_nothing_to_judge() {
                 let (name, why) = (input.name, "a case must have a change to judge".to_owned());
                 return Err(InputError::Unusable { name, why }.into());
@@ -165,7 +163,7 @@ impl PolicyTest {
             let place = display_path(position.to_string().as_ref());
             *self.guards.entry(place).or_default() |= was_true;
         }
-        let ending = if verdict.findings.iter().any(Finding::is_abandoned) {
+        let outcome = if verdict.findings.iter().any(Finding::is_abandoned) {
             TestVerdict::Abandoned
         } else if verdict.has_finding_with(FindingEffect::Refuses) {
             TestVerdict::Refused
@@ -176,11 +174,11 @@ impl PolicyTest {
         } else {
             TestVerdict::Holds
         };
-        self.attempts.push(TestResult {
+        self.results.push(TestResult {
             input: input.to_owned(),
             status: status.to_owned(),
-            ending,
-            ok: ok(ending),
+            verdict: outcome,
+            ok: ok(outcome),
             reason: None,
             findings: verdict.findings.iter().map(TestFinding::of).collect(),
         });
@@ -188,7 +186,7 @@ impl PolicyTest {
 
     /// Whether no input has shown that the rule can refuse anything.
     pub fn never_refused(&self) -> bool {
-        (self.attempts.iter()).all(|attempt| attempt.ending != TestVerdict::Refused)
+        (self.results.iter()).all(|result| result.verdict != TestVerdict::Refused)
     }
 
     /// The positions of the guards that no input made true.
