@@ -4,9 +4,9 @@ use crate::engine::run::RefreshSelection;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum RefreshMode {
-    /// Records in doubt, and those past their refresh age that the plan has to do with
+    /// Records that no provider has confirmed lately, and those past their refresh age that the plan changes or reads
     Age,
-    /// Records in doubt, and every record past its refresh age
+    /// Records that no provider has confirmed lately, and every record past its refresh age
     Expired,
     /// No record
     False,

@@ -33,12 +33,12 @@ pub(super) use verdicts::statement;
 pub(super) type JudgeFn = fn(&[Policy], &Document, JudgingStage) -> Verdicts;
 
 /// Gives one verdict per policy, in name order. Flat checks are used only if no apply follows.
-pub fn judge(policies: &[Policy], document: &Document, gate: JudgingStage) -> Verdicts {
+pub fn judge(policies: &[Policy], document: &Document, stage: JudgingStage) -> Verdicts {
     verdicts(
         policies,
         document,
-        gate,
-        matches!(gate, JudgingStage::Final),
+        stage,
+        matches!(stage, JudgingStage::Final),
     )
 }
 
@@ -46,15 +46,15 @@ pub fn judge(policies: &[Policy], document: &Document, gate: JudgingStage) -> Ve
 pub(super) fn judge_with_guards(
     policies: &[Policy],
     document: &Document,
-    gate: JudgingStage,
+    stage: JudgingStage,
 ) -> Verdicts {
-    verdicts(policies, document, gate, false)
+    verdicts(policies, document, stage, false)
 }
 
 fn verdicts(
     policies: &[Policy],
     document: &Document,
-    gate: JudgingStage,
+    stage: JudgingStage,
     use_flat_checks: bool,
 ) -> Verdicts {
     let mut policies = policies.to_vec();
@@ -68,7 +68,7 @@ fn verdicts(
         });
     }
     let verdicts = (policies.into_iter().zip(found))
-        .map(|(policy, outcome)| Verdict::new(policy, outcome, document, gate));
+        .map(|(policy, outcome)| Verdict::new(policy, outcome, document, stage));
     Verdicts(verdicts.collect())
 }
 
