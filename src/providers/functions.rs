@@ -5,6 +5,7 @@
 //! configured: the protocol says that a function's result follows from its arguments alone.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, mpsc};
 
@@ -12,7 +13,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
-use super::{Error, Installer, LaunchOptions, MarkedValue, Package, Provider};
+use super::{Error, InstallError, Installer, LaunchOptions, MarkedValue, Package, Provider};
 use crate::model::{Function, ProviderSource, Value};
 
 /// Calls provider functions. Clones share their processes and cached results, and the processes end
@@ -26,21 +27,40 @@ pub struct Functions {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum FunctionError {
     /// The function rejected these arguments. The message may quote them.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Refused(Error),
     /// The function could not be called, so nothing is known about its result.
-    #[error("{0}")]
-    Unavailable(String),
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+}
+
+/// Why a function could not be called.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error("no provider function can be called here")]
+    NoHost,
+    /// The caller could not say where providers are installed or how they run.
+    #[error(transparent)]
+    Host(Arc<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Install(Arc<InstallError>),
+    #[error(transparent)]
+    Provider(Error),
+    #[error(transparent)]
+    Runtime(Arc<io::Error>),
+    /// The task that made the call ended without a result.
+    #[error(transparent)]
+    NoResult(mpsc::RecvError),
 }
 
 type FunctionResult<T> = Result<T, FunctionError>;
-type MakeHost = Box<dyn FnOnce() -> Result<(Installer, LaunchOptions), String> + Send>;
+type MakeHost = Box<dyn FnOnce() -> Result<(Installer, LaunchOptions), Unavailable> + Send>;
 type FindPath = Box<dyn Fn(&ProviderSource) -> Option<PathBuf> + Send + Sync>;
 /// A provider, and its `$path` if it has one.
 type ProviderKey = (ProviderSource, Option<PathBuf>);
 
 struct FunctionsInner {
-    host: LazyLock<Result<(Installer, LaunchOptions), String>, MakeHost>,
+    host: LazyLock<Result<(Installer, LaunchOptions), Unavailable>, MakeHost>,
     running: Mutex<RunningProviders>,
 }
 
@@ -61,7 +81,7 @@ struct RunningProviders {
 impl Functions {
     /// `host` is called on first use, so a root that calls no function pays nothing.
     pub fn new(
-        host: impl FnOnce() -> Result<(Installer, LaunchOptions), String> + Send + 'static,
+        host: impl FnOnce() -> Result<(Installer, LaunchOptions), Unavailable> + Send + 'static,
     ) -> Functions {
         let shared = FunctionsInner {
             host: LazyLock::new(Box::new(host)),
@@ -75,7 +95,7 @@ impl Functions {
 
     /// An instance on which every call fails.
     pub fn none() -> Functions {
-        Functions::new(|| Err("no provider function can be called here".into()))
+        Functions::new(|| Err(Unavailable::NoHost))
     }
 
     /// A clone that runs each provider from the path that `find` returns for it, if any. `find` is
@@ -128,6 +148,11 @@ impl Functions {
         running.results.entry(key).or_insert(result).clone()
     }
 
+    /// Ends the processes now, for all clones. A later call starts its provider again.
+    pub fn shutdown(&self) {
+        *self.shared.running.lock() = RunningProviders::default();
+    }
+
     fn provider_key(&self, source: &ProviderSource) -> FunctionResult<ProviderKey> {
         // Finding a path may evaluate this same call again with `Functions::none`. Failing here
         // first stops that recursion.
@@ -138,13 +163,14 @@ impl Functions {
     }
 
     fn host(&self) -> FunctionResult<&(Installer, LaunchOptions)> {
-        self.shared.host.as_ref().map_err(unavailable)
+        Ok(self.shared.host.as_ref().map_err(Unavailable::clone)?)
     }
 
     fn package(&self, (source, path): &ProviderKey) -> FunctionResult<(Package, LaunchOptions)> {
         let (installer, launch) = self.host()?;
         let package = installer.select(source, None, path.as_deref());
-        Ok((package.map_err(unavailable)?, launch.clone()))
+        let package = package.map_err(|cause| Unavailable::Install(cause.into()))?;
+        Ok((package, launch.clone()))
     }
 }
 
@@ -166,12 +192,12 @@ impl RunningProviders {
             none => {
                 let mut builder = Builder::new_multi_thread();
                 let built = builder.worker_threads(1).enable_all().build();
-                none.insert(built.map_err(unavailable)?)
+                none.insert(built.map_err(|cause| Unavailable::Runtime(cause.into()))?)
             }
         };
         let (sender, receiver) = mpsc::channel();
         runtime.spawn(async move { sender.send(work.await).is_ok() });
-        Ok(receiver.recv().map_err(unavailable)??)
+        Ok(receiver.recv().map_err(Unavailable::NoResult)??)
     }
 }
 
@@ -197,12 +223,8 @@ impl Drop for RunningProviders {
 impl From<Error> for FunctionError {
     fn from(error: Error) -> FunctionError {
         match error {
-            Error::Rejected(_) => FunctionError::Refused(error.to_string()),
-            _ => unavailable(error),
+            Error::Rejected(_) => FunctionError::Refused(error),
+            _ => Unavailable::Provider(error).into(),
         }
     }
-}
-
-fn unavailable(cause: impl ToString) -> FunctionError {
-    FunctionError::Unavailable(cause.to_string())
 }

@@ -16,7 +16,7 @@ mod wire;
 
 pub use built_in::{RemoteOutputs, RemoteState};
 pub use error::{Diagnostic, Error, ProviderResult, WithWarnings};
-pub use functions::{FunctionError, Functions};
+pub use functions::{FunctionError, Functions, Unavailable};
 pub use generate::{
     FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
 };
@@ -36,7 +36,9 @@ pub mod download {
         stamp, unpack_any,
     };
 }
-pub use lifecycle::{ApplyOutcome, Object, OpenEphemeral, PlanRequest, PlannedChange, Provider};
+pub use lifecycle::{
+    ApplyOutcome, Object, OpenEphemeral, PlanRequest, PlannedChange, Provider, ValidatedConfigs,
+};
 pub use plugin::{LaunchOptions, hide_variables};
 pub use recover::recover;
 pub use rules::{

@@ -78,6 +78,9 @@ fn crash(object: &Value) -> ! {
 
 pub fn validate(request: ConfigRequest) -> Verdict {
     let config = decode(&request.config);
+    if cloud::setting("validations").is_some() {
+        cloud::append("validations", name_of(&config).to_owned());
+    }
     let fault = cloud::fault(name_of(&config));
     let diagnostics = match fault.split_once(' ') {
         Some((kind @ ("reject" | "warn"), at)) => {

@@ -1,6 +1,7 @@
 //! Builds the provider installer and the launch settings from environment variables.
 
 use std::collections::{BTreeMap, HashMap};
+use std::error::Error;
 use std::sync::Arc;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -10,7 +11,7 @@ use url::Url;
 use crate::cli::{Context, Failure, Level};
 use crate::providers::download::DownloadTarget;
 use crate::providers::{
-    DownloadEvent, Environment, Functions, InstallSettings, Installer, LaunchOptions,
+    DownloadEvent, Environment, Functions, InstallSettings, Installer, LaunchOptions, Unavailable,
 };
 
 const MIRROR: &str = "PRAVO_PROVIDER_MIRROR";
@@ -53,7 +54,9 @@ pub fn functions(context: &Context) -> Functions {
     let context = context.clone();
     Functions::new(move || match installer(&context) {
         Ok(installer) => Ok((installer, launch(&context))),
-        Err(failure) => Err(failure.text(&context)),
+        Err(failure) => Err(Unavailable::Host(
+            Box::<dyn Error + Send + Sync>::from(failure.text(&context)).into(),
+        )),
     })
 }
 

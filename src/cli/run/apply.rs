@@ -166,7 +166,7 @@ async fn confirm(runner: &Runner, destroying: bool, context: &Context) -> Result
         answer = tokio::task::spawn_blocking(move || prompter.confirm(question)) => {
             answer.map_err(Failure::error)??
         }
-        () = runner.interrupt.reaches(1) => false,
+        () = runner.scheduler.interrupt().reaches(1) => false,
     };
     agreed
         .then_some(())
@@ -243,7 +243,7 @@ fn report(
 ) -> CommandResult {
     context.log(
         Level::Info,
-        cli::cue::describe_counters(runner.evaluator_counters()),
+        cli::cue::describe_counters(runner.evaluation.counters()),
     );
     let (tally, transaction) = (applied.tally, &applied.transaction);
     if let Some(failure) = applied.failure {

@@ -32,7 +32,14 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     setup::catch_signals(context, &runner)?;
     let limit = arguments.limit.unwrap_or(usize::MAX);
     let refresh = match arguments.due {
-        true => RefreshSelection::Only(runner.due_for_refresh().into_iter().take(limit).collect()),
+        true => RefreshSelection::Only(
+            runner
+                .verifier
+                .due_for_refresh()
+                .into_iter()
+                .take(limit)
+                .collect(),
+        ),
         false => RefreshSelection::All,
     };
     let scan = runner.scan_for_drift(refresh).await?;

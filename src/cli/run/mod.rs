@@ -71,6 +71,7 @@ impl From<RunError> for Failure {
                 Failure::new(Exit::Stale, message)
             }
             RunError::Violation(_)
+            | RunError::NotJudged(_)
             | RunError::PoliciesNeedSeal
             | RunError::UnsealedPlan(_)
             | RunError::DestroyIncomplete(_) => Failure::new(Exit::Refused, message),

@@ -118,7 +118,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let proposal = runner.plan(&options).await?;
     context.log(
         Level::Info,
-        cli::cue::describe_counters(runner.evaluator_counters()),
+        cli::cue::describe_counters(runner.evaluation.counters()),
     );
     let plan = &proposal.plan;
     let submitted = runner.submit(plan);
@@ -147,6 +147,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
         });
     }
     kept?;
+    runner.exit();
     let signals_changes = flags.detailed_exitcode && plan.has_changes();
     Ok(if signals_changes {
         Exit::Changes

@@ -4,9 +4,9 @@ use crate::engine::run::RefreshSelection;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum RefreshMode {
-    /// Records that no provider has confirmed lately, and those past their refresh age that the plan changes or reads
+    /// Records whose confirmation has expired or no longer holds, and those past their refresh age that the plan changes or reads
     Age,
-    /// Records that no provider has confirmed lately, and every record past its refresh age
+    /// Records whose confirmation has expired or no longer holds, and every record past its refresh age
     Expired,
     /// No record
     False,

@@ -151,7 +151,7 @@ pub(super) fn catch_signals(context: &Context, runner: &Runner) -> Result<(), Fa
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut terminations = signal(SignalKind::terminate())?;
     let mut hangups = signal(SignalKind::hangup())?;
-    let (context, interrupt) = (context.clone(), runner.interrupt.clone());
+    let (context, interrupt) = (context.clone(), runner.scheduler.interrupt().clone());
     tokio::spawn(async move {
         loop {
             tokio::select! {

@@ -86,7 +86,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
     )?;
     let (state, snapshot) = (&runner.state, runner.state.snapshot());
     let root_fingerprint = (!loaded.progress.is_fully_applied())
-        .then(|| runner.fingerprint())
+        .then(|| runner.pool.fingerprint())
         .transpose()?;
     let applicability =
         loaded.applicability(&snapshot, root_fingerprint.as_ref(), context.variables());

@@ -12,9 +12,9 @@ use super::pairing::pairs;
 use crate::model::{AttrPath, AttrStep, Value};
 
 /// A JSON string that is added or removed is shown as a structure only if it is longer than this.
-const LONGEST_WHOLE_JSON: usize = 72;
+const MAX_WHOLE_JSON_BYTES: usize = 72;
 /// Deeper JSON is compared as the text that it is.
-const DEEPEST_JSON: usize = 64;
+const MAX_JSON_DEPTH: usize = 64;
 
 /// These keys are shown in every element that changes, even if they do not. A statement that denies
 /// must not be read as one that allows.
@@ -264,7 +264,7 @@ impl Comparison<'_> {
     fn parts_of_text(&mut self, texts: Sides<&str>) -> DiffChildren {
         let present = || texts.into_iter().flatten();
         let is_edit = matches!(texts, [Some(old), Some(new)] if old != new);
-        if is_edit || present().any(|text| text.len() > LONGEST_WHOLE_JSON) {
+        if is_edit || present().any(|text| text.len() > MAX_WHOLE_JSON_BYTES) {
             let values = texts.map(|text| parse_json(text?));
             let are_json = values.iter().flatten().count() == present().count();
             // If only the JSON's formatting changed, compare the texts instead.
@@ -344,5 +344,5 @@ fn parse_json(text: &str) -> Option<Data> {
     }
     let is_container = text.trim_start().starts_with(['{', '[']);
     let value = is_container.then(|| json::read(&Source::new("", text)).ok())??;
-    (!is_deeper(&value, DEEPEST_JSON)).then_some(value)
+    (!is_deeper(&value, MAX_JSON_DEPTH)).then_some(value)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     Operation, OutputEntry, PlanMetadata, PlanReport, PolicyEdit, ReportEntry, provider_warnings,
 };
-use crate::engine::run::{Applicability, LoadedPlan, OutputChange, RunError, SavedPlan, reasons};
+use crate::engine::run::{Applicability, Cause, LoadedPlan, OutputChange, RunError, SavedPlan};
 use crate::model::plan::{Change, Stats};
 use crate::model::{Action, Address, AttrPath, SENSITIVE, Value};
 use crate::state::{Snapshot, State, StoredPlan, unsettled_warning};
@@ -189,8 +189,9 @@ impl ReportEntry {
         if self.operation == Operation::Keep {
             return;
         }
-        self.causes = reasons::causes(given);
-        self.is_self_evident = self.causes.iter().all(|it| reasons::is_self_evident(it));
+        let causes = Cause::behind(given);
+        self.is_self_evident = causes.iter().all(Cause::is_self_evident);
+        self.causes = causes.iter().map(Cause::to_string).collect();
         self.explain_replacement();
     }
 

@@ -20,7 +20,7 @@ const CONDITION: &str = "condition";
 const MESSAGE: &str = "error_message";
 
 /// Which conditions are meant: a node's preconditions or its postconditions.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ConditionKind {
     Pre,
     Post,

@@ -17,7 +17,7 @@ use super::specification::Specification;
 use crate::model::{Address, ProviderSource};
 use crate::state::shell_quote;
 
-const DEEPEST_POLICY: usize = 48;
+const MAX_POLICY_DEPTH: usize = 48;
 
 /// The result of one search of the root.
 #[derive(Default)]
@@ -335,9 +335,9 @@ impl DiscoveryWalk<'_> {
         };
         if marker != Marker::Policy {
             self.refuse_nesting(value, marker);
-        } else if self.path.0.len() > DEEPEST_POLICY {
+        } else if self.path.0.len() > MAX_POLICY_DEPTH {
             self.refuse(
-                format!("the policy {place} lies more than {DEEPEST_POLICY} levels down"),
+                format!("the policy {place} lies more than {MAX_POLICY_DEPTH} levels down"),
                 value,
             );
         }

@@ -64,9 +64,13 @@ fn messages(faults: &Diagnostics) -> String {
 
 /// Joins items with commas, abbreviating a long list.
 pub(super) fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 20;
+    const MAX_LISTED: usize = 20;
     let mut items = items.into_iter();
-    let named: Vec<_> = items.by_ref().take(MOST).map(|i| i.to_string()).collect();
+    let named: Vec<_> = items
+        .by_ref()
+        .take(MAX_LISTED)
+        .map(|i| i.to_string())
+        .collect();
     match items.count() {
         0 => named.join(", "),
         more => format!("{} and {more} more", named.join(", ")),

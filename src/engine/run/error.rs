@@ -3,9 +3,13 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use pravo_cue::Diagnostics;
+use pravo_cue::{Diagnostic, Diagnostics};
 
-use crate::engine::root::RootError;
+use super::judge::Refusal;
+use super::plan::MoveError;
+use super::remote::TfstateReadError;
+use super::saved::PlanFormatError;
+use crate::engine::root::{ConditionKind, RootError};
 use crate::model::Address;
 use crate::policy::RuleError;
 use crate::providers::{self, InstallError};
@@ -37,11 +41,12 @@ pub enum RunError {
     /// Preconditions or postconditions that are false.
     #[error("{}", format_diagnostics(.0))]
     Condition(Diagnostics),
-    #[error("{0}: a {1} hangs on a value that is still unknown at apply time")]
-    ConditionUnknown(Address, &'static str),
-    /// Policies refused the plan. This holds the text of their refusal.
-    #[error("{0}")]
-    Violation(String),
+    #[error("{0}: a {kind} hangs on a value that is still unknown at apply time", kind = .1.name())]
+    ConditionUnknown(Address, ConditionKind),
+    #[error(transparent)]
+    Violation(#[from] Refusal),
+    #[error("{0} is not part of the plan that was judged")]
+    NotJudged(Address),
     #[error(
         "the root declares policies, and a policy version is signed: \
          the state must be sealed (pravo protect init --encrypt)"
@@ -60,7 +65,7 @@ pub enum RunError {
     UnreadableTfstate {
         address: Address,
         state: String,
-        cause: String,
+        cause: Box<TfstateReadError>,
     },
     #[error(
         "{address}: the record belongs to the provider {recorded}, but the root declares \
@@ -119,7 +124,7 @@ pub enum RunError {
     Move {
         from: Address,
         to: Address,
-        cause: String,
+        cause: Box<MoveError>,
     },
 
     #[error("output {0}: its value is still unknown after the apply")]
@@ -178,7 +183,10 @@ pub enum RunError {
     #[error("the selection is not closed under dependencies; it also needs {}", list(.0))]
     IncompleteSelection(Vec<Address>),
     #[error("{} is not a plan that this version of pravo can read: {cause}", .file.display())]
-    NotAPlan { file: PathBuf, cause: String },
+    NotAPlan {
+        file: PathBuf,
+        cause: PlanFormatError,
+    },
     #[error(
         "{} is not sealed, and the state is, so anyone could have written it; \
          run \"pravo plan\" again", .0.display()
@@ -223,6 +231,14 @@ impl RunError {
             1 => Err(errors.remove(0)),
             _ => Err(RunError::Several(errors)),
         }
+    }
+}
+
+/// Success if no condition has failed.
+pub(super) fn require_none(failures: Vec<Diagnostic>) -> Result<(), RunError> {
+    match failures.is_empty() {
+        true => Ok(()),
+        false => Err(RunError::Condition(Diagnostics(failures))),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Evaluates a node into what its provider needs, and fills providers' results back into the root.
+//! Evaluates a node into what its provider needs.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -6,16 +6,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serializer;
 
+use super::evaluation::Evaluation;
 use super::graph::closure;
 pub use super::object::{object_of, with_object};
-use super::pool::ProviderBinding;
-use super::{Result, RunError, Runner};
+use super::pool::{ProviderBinding, ProviderPool};
+use super::reporter::Reporter;
+use super::{Result, RunError};
 use crate::engine::root::{Node, NodeKind, Root};
 use crate::model::{
     Address, AttrPath, Mode, ProviderSource, References, Schema, Type, Value, is_sensitive,
 };
 use crate::providers::{self, MarkedValue, Object, PlanRequest};
-use crate::state::{Digest, Facts, Record, Resource, Values};
+use crate::state::{Digest, Facts, Record, Resource, State, Values};
 
 /// A resource, data source or ephemeral resource, evaluated with the results filled in so far.
 pub struct EvaluatedNode {
@@ -130,8 +132,30 @@ impl EvaluatedNode {
     }
 }
 
-impl Runner {
-    pub(super) fn evaluate_node(&self, node: &Arc<Node>) -> Result<EvaluatedNode> {
+/// Evaluates nodes. A configuration that it hands out fits its provider's schema.
+pub struct NodeEvaluator {
+    evaluation: Rc<Evaluation>,
+    pool: Rc<ProviderPool>,
+    reporter: Rc<Reporter>,
+    state: Rc<State>,
+}
+
+impl NodeEvaluator {
+    pub fn new(
+        evaluation: &Rc<Evaluation>,
+        pool: &Rc<ProviderPool>,
+        reporter: &Rc<Reporter>,
+        state: &Rc<State>,
+    ) -> NodeEvaluator {
+        NodeEvaluator {
+            evaluation: evaluation.clone(),
+            pool: pool.clone(),
+            reporter: reporter.clone(),
+            state: state.clone(),
+        }
+    }
+
+    pub fn evaluate(&self, node: &Arc<Node>) -> Result<EvaluatedNode> {
         let address = &node.address;
         let NodeKind::Provided {
             mode,
@@ -141,13 +165,13 @@ impl Runner {
         else {
             return Err(RunError::NotDeclared(address.clone()));
         };
-        let binding = self.binding(instance)?;
-        let complain = |error| self.node_error(address, &error);
+        let binding = self.pool.binding(instance)?;
+        let complain = |error| self.reporter.node_error(address, &error);
         let schema = binding.schemas.get(*mode, type_name).map_err(complain)?;
         let block = &schema.block;
-        let written = self.root().configuration(address)?;
+        let written = self.evaluation.root().configuration(address)?;
         if *mode != Mode::Ephemeral {
-            self.root().check_ephemeral(address, |path| {
+            self.evaluation.root().check_ephemeral(address, |path| {
                 is_sensitive(path, &block.paths_where(&written.value, &|a| a.write_only))
             })?;
         }
@@ -156,10 +180,20 @@ impl Runner {
             sensitive: written.sensitive,
         };
         let config = providers::fit(block, &config).map_err(complain)?;
-        let stored = providers::without_write_only(block, &config.value);
-        let provider_address = self.root().instance(instance).map(|it| it.address.clone());
-        let claimants = self.root().move_destinations(address);
-        let references = self.root().references(node);
+        let stored = match block
+            .paths_where(&config.value, &|a| a.write_only)
+            .is_empty()
+        {
+            true => config.value.clone(),
+            false => providers::without_write_only(block, &config.value),
+        };
+        let provider_address = self
+            .evaluation
+            .root()
+            .instance(instance)
+            .map(|it| it.address.clone());
+        let claimants = self.evaluation.root().move_destinations(address);
+        let references = self.evaluation.root().references(node);
         Ok(EvaluatedNode {
             references,
             claimants,
@@ -167,7 +201,7 @@ impl Runner {
                 .map_or_else(Vec::new, |it| it.values.imported_sensitive.clone()),
             provider_claimant: provider_address
                 .as_ref()
-                .and_then(|at| self.successor_instance(at)),
+                .and_then(|at| self.evaluation.successor_instance(at)),
             provider_address,
             node: node.clone(),
             mode: *mode,
@@ -178,86 +212,20 @@ impl Runner {
             config,
             unknown_inputs: written.unknown_inputs,
             part_types: written.part_types,
-            dependencies: self.recorded_dependencies(node),
+            dependencies: self.evaluation.recorded_dependencies(node),
         })
     }
 
-    pub(super) fn recorded_dependencies(&self, node: &Node) -> Vec<Address> {
-        recorded_dependencies(&self.root(), node)
+    /// The partly unknown value of a data source or an ephemeral resource that cannot be read yet.
+    pub fn placeholder(&self, evaluated: &EvaluatedNode) -> Result<MarkedValue> {
+        providers::deferred_read(&evaluated.schema.block, &evaluated.config)
+            .map_err(|error| self.reporter.node_error(evaluated.address(), &error))
     }
 
-    /// Upgrades a recorded object to the provider's current schema. If `type_name` is not the
-    /// recorded type, the provider is asked to convert the object.
-    pub(super) async fn upgrade(
-        &self,
-        address: &Address,
-        resource: &Resource,
-        binding: &ProviderBinding,
-        type_name: &str,
-    ) -> Result<Object> {
-        let provider = self.provider(binding).await?;
-        let (stored, recorded_type) = (object_of(resource), &resource.facts.type_name);
-        if recorded_type == type_name {
-            return self.accept_reply(address, provider.upgrade(type_name, &stored).await);
-        }
-        let source = &resource.facts.provider_source;
-        let moved = provider.move_from(source, recorded_type, &stored, type_name);
-        self.accept_reply(address, moved.await).map_err(|refusal| {
-            let changed = RunError::KindChanged {
-                address: address.clone(),
-                recorded: recorded_type.clone(),
-                declared: type_name.to_owned(),
-            };
-            RunError::Several(vec![changed, refusal])
-        })
-    }
-
-    /// Reads a record's object from its provider. `None` if the object no longer exists.
-    pub(super) async fn read_object(
-        &self,
-        address: &Address,
-        resource: &Resource,
-        binding: &ProviderBinding,
-    ) -> Result<Option<Object>> {
-        let type_name = &resource.facts.type_name;
-        let object = self.upgrade(address, resource, binding, type_name).await?;
-        let provider = self.provider(binding).await?;
-        self.accept_reply(address, provider.read(type_name, &object).await)
-    }
-
-    /// Fills the root with a record's values, without checking them.
-    pub(super) fn fill(&self, address: &Address, resource: &Resource) {
-        let values = &resource.values;
-        let mut root = self.root();
-        root.declare_types(address, values.types.types());
-        root.fill(address, &values.attributes, &values.sensitive);
-    }
-
-    /// Fills the root with a node's result, and checks it against the root's constraints.
-    pub(super) fn fill_checked(
-        &self,
-        address: &Address,
-        value: &Value,
-        sensitive: &[AttrPath],
-    ) -> Result<()> {
-        self.fill_checked_as(address, value, &Type::Dynamic, sensitive)
-    }
-
-    pub(super) fn fill_object_checked(&self, address: &Address, object: &Object) -> Result<()> {
-        self.root().declare_types(address, object.dynamics.types());
-        self.fill_checked(address, &object.value, &object.sensitive)
-    }
-
-    /// Like [`Runner::fill_checked`], for a value that may hold unknowns, whose types `ty` gives.
-    pub(super) fn fill_checked_as(
-        &self,
-        address: &Address,
-        value: &Value,
-        ty: &Type,
-        sensitive: &[AttrPath],
-    ) -> Result<()> {
-        let mut root = self.root();
-        root.fill_as(address, value, ty, sensitive);
-        Ok(root.check_result(address)?)
+    /// Fills the root with a data source's placeholder, for the nodes that read it.
+    pub fn fill_placeholder(&self, evaluated: &EvaluatedNode) -> Result<MarkedValue> {
+        let (known, ty) = (self.placeholder(evaluated)?, evaluated.schema.ty());
+        (self.evaluation.root()).fill_as(evaluated.address(), &known.value, ty, &known.sensitive);
+        Ok(known)
     }
 }

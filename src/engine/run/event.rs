@@ -1,8 +1,7 @@
 //! The progress events that a run sends to its caller.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Runner;
 use crate::model::Address;
 
 /// A kind of provider call that takes long enough for its progress to be shown.
@@ -47,59 +46,4 @@ pub enum Event {
     /// The state changed while the apply waited for its locks.
     PlanningAgain,
     Warning(String),
-}
-
-/// A call whose start has been reported. Dropping it without `finish` reports its failure.
-pub(super) struct CallInProgress<'a> {
-    runner: &'a Runner,
-    address: Address,
-    work: ProviderCall,
-    since: Instant,
-    finished: bool,
-}
-
-impl Runner {
-    pub(super) fn start_call(
-        &self,
-        address: &Address,
-        work: ProviderCall,
-        id: Option<String>,
-    ) -> CallInProgress<'_> {
-        self.emit(Event::Started {
-            address: address.clone(),
-            work,
-            id,
-        });
-        CallInProgress {
-            runner: self,
-            address: address.clone(),
-            work,
-            since: Instant::now(),
-            finished: false,
-        }
-    }
-}
-
-impl CallInProgress<'_> {
-    pub fn finish(mut self, id: Option<String>) {
-        self.finished = true;
-        self.runner.emit(Event::Finished {
-            address: self.address.clone(),
-            work: self.work,
-            id,
-            elapsed: self.since.elapsed(),
-        });
-    }
-}
-
-impl Drop for CallInProgress<'_> {
-    fn drop(&mut self) {
-        if !self.finished {
-            self.runner.emit(Event::Failed {
-                address: self.address.clone(),
-                work: self.work,
-                elapsed: self.since.elapsed(),
-            });
-        }
-    }
 }

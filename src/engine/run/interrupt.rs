@@ -3,14 +3,7 @@
 //! After the first interrupt nothing new starts. The second asks providers to stop their calls. The
 //! third kills the providers; that comes last, since it can lose track of a changing object.
 
-use std::time::Duration;
-
 use tokio::sync::watch;
-
-use super::{Result, RunError, Runner};
-
-/// How long providers have to return after the second interrupt, before they are killed.
-const GRACE: Duration = Duration::from_secs(30);
 
 /// Counts interrupts. Clones share the count.
 #[derive(Clone, Default)]
@@ -31,27 +24,5 @@ impl Interrupt {
     pub async fn reaches(&self, count: u32) {
         // The sender is `self`, so the channel cannot close.
         let _ = self.0.subscribe().wait_for(|&seen| seen >= count).await;
-    }
-}
-
-impl Runner {
-    /// Runs `work` to its end, unless a third interrupt comes or the grace period after the second
-    /// runs out. Then the providers are killed.
-    pub(super) async fn unless_abandoned<T>(
-        &self,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        let grace_period = async {
-            self.interrupt.reaches(2).await;
-            tokio::join!(self.pool.stop(), tokio::time::sleep(GRACE));
-        };
-        tokio::select! {
-            biased;
-            result = work => return result,
-            () = self.interrupt.reaches(3) => {}
-            () = grace_period => {}
-        }
-        self.pool.kill();
-        Err(RunError::Abandoned)
     }
 }

@@ -1,18 +1,15 @@
-//! Evaluates policies against a plan, and works out which policies a plan adds, edits or removes.
+//! Evaluates policies against a plan.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
 use super::projection::as_resource;
-use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
-use crate::engine::catalog::add_schemas;
+use super::{Result, RunError, SavedPlan};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, References, Value};
-use crate::policy::{
-    self, Catalog, DeclaredPolicy, Document, JudgingStage, Policy, Terms, Verdicts,
-};
-use crate::state::{ApprovalRequirement, PolicyEdit, PolicyVersion, Role, Snapshot};
+use crate::policy::{self, DeclaredPolicy, Document, JudgingStage, Policy, Terms, Verdicts};
+use crate::state::{ApprovalRequirement, PolicyVersion, Role, Snapshot};
 
 /// The verdicts of some policies on one plan, with what is needed to recheck a change later.
 pub struct Judgement {
@@ -21,6 +18,20 @@ pub struct Judgement {
     /// The addresses of changes whose verdict depends on values that are unknown until the apply.
     waiting: BTreeSet<String>,
     pub verdicts: Verdicts,
+}
+
+/// The findings for which policies refuse a plan, as `policy` reports them, with secrets redacted.
+#[derive(Debug, thiserror::Error)]
+#[error("{report}")]
+pub struct Refusal {
+    report: String,
+}
+
+fn require_accepted(verdicts: &Verdicts) -> Result<()> {
+    match verdicts.refusal() {
+        Some(report) => Err(Refusal { report }.into()),
+        None => Ok(()),
+    }
 }
 
 /// The policies that judge the next plan, in name order.
@@ -39,7 +50,7 @@ pub(super) fn reads_resources(version: &PolicyVersion) -> bool {
     compile(version).map_or(true, |policy| policy.reads_resources())
 }
 
-fn terms_of(version: &PolicyVersion) -> Result<Terms> {
+pub(super) fn terms_of(version: &PolicyVersion) -> Result<Terms> {
     serde_json::from_value(version.terms.clone())
         .map_err(|cause| RunError::UnreadableTerms(version.name.clone(), cause))
 }
@@ -118,7 +129,7 @@ impl SavedPlan {
     /// Judges the plan against the current state. A partial plan must pass twice: with the outputs
     /// that it was written with, since `state verify` has no others, and with those that are
     /// recorded now, since those remain after it.
-    fn judge_with_current_outputs(
+    pub(super) fn judge_with_current_outputs(
         &self,
         policies: Vec<Policy>,
         snapshot: &Snapshot,
@@ -196,10 +207,15 @@ impl SavedPlan {
 impl Judgement {
     /// Fails if a policy refuses the plan.
     pub fn refusal(&self) -> Result<()> {
-        self.verdicts
-            .refusal()
-            .map(RunError::Violation)
-            .map_or(Ok(()), Err)
+        require_accepted(&self.verdicts)
+    }
+
+    /// Gives the policies the descriptions that the root has for them.
+    pub(super) fn describe_from(&mut self, declared: &[DeclaredPolicy]) {
+        let answered = self.verdicts.0.iter_mut().map(|it| &mut it.policy);
+        for policy in answered.chain(&mut self.policies) {
+            policy.describe_from(declared.iter().map(|it| &it.policy));
+        }
     }
 
     /// Judges a change again now that its inputs are known, if a verdict on it was deferred under
@@ -215,105 +231,7 @@ impl Judgement {
             return Ok(());
         }
         let address = change.addr.to_string();
-        policy::recheck(&self.policies, &self.document, &address, after, sensitive)
-            .map_err(RunError::Violation)
-    }
-}
-
-impl Runner {
-    /// Has the policies of `snapshot` judge a plan.
-    pub(super) fn judge(
-        &self,
-        plan: &SavedPlan,
-        snapshot: &Snapshot,
-        now: Timestamp,
-    ) -> Result<Option<Judgement>> {
-        if snapshot.policies().next().is_none() || plan.has_nothing_to_judge() {
-            return Ok(None);
-        }
-        let mut judgement = plan.judge_with_current_outputs(in_force(snapshot)?, snapshot, now);
-        // The root only supplies descriptions, so it is consulted only if there is something to
-        // report.
-        let has_a_say = |it: &Verdicts| it.findings().next().is_some() || it.approvals().is_some();
-        if let Some(judged) = judgement.as_mut().filter(|it| has_a_say(&it.verdicts)) {
-            let declared = self.declared_policies().unwrap_or_default();
-            let answered = judged.verdicts.0.iter_mut().map(|it| &mut it.policy);
-            for policy in answered.chain(&mut judged.policies) {
-                policy.describe_from(declared.iter().map(|it| &it.policy));
-            }
-        }
-        Ok(judgement)
-    }
-
-    /// Reports the warnings of a judgement, and fails if a policy refuses the plan.
-    pub(super) fn enforce(&self, judgement: &Judgement) -> Result<()> {
-        (judgement.verdicts.warnings().into_iter()).for_each(|warning| self.warn(warning));
-        judgement.refusal()
-    }
-
-    pub fn declared_policies(&self) -> Result<Vec<DeclaredPolicy>> {
-        Ok(self.root().policies()?)
-    }
-
-    /// The types and attributes of the providers in use, for finding misspellings in rules.
-    pub fn catalog(&self) -> Result<Catalog> {
-        let mut catalog = Catalog::default();
-        let root = self.root();
-        let by_source: BTreeMap<_, _> = root.instances().map(|i| (&i.source, i)).collect();
-        for instance in by_source.into_values() {
-            add_schemas(&mut catalog, &self.pool.package(instance)?.schemas()?);
-        }
-        Ok(catalog)
-    }
-
-    /// How the declared policies differ from those in force. New and edited rules are checked
-    /// against the providers' schemas.
-    pub(super) fn policy_changes(&self, snapshot: &Snapshot) -> Result<Vec<PolicyChange>> {
-        let declared = self.declared_policies()?;
-        let mut changes = Vec::new();
-        let mut catalog = None;
-        for policy in &declared {
-            let current = snapshot.policy(&policy.name);
-            let effect = match current {
-                None => PolicyEffect::New,
-                Some(old) if old.text != policy.text || terms_of(old)? != policy.terms => {
-                    PolicyEffect::Changed
-                }
-                Some(_) => continue,
-            };
-            let catalog = match &catalog {
-                Some(catalog) => catalog,
-                None => catalog.insert(self.catalog()?),
-            };
-            Policy::compile(&policy.name, None, &policy.text, policy.terms.clone())?
-                .vet(catalog)?;
-            changes.push(PolicyChange {
-                effect,
-                seq: current.map_or(0, |version| version.seq),
-                edit: PolicyEdit {
-                    name: policy.name.clone(),
-                    text: policy.text.clone(),
-                    terms: serde_json::to_value(&policy.terms).map_err(RunError::Unwritable)?,
-                },
-            });
-        }
-        if !declared.is_empty() && !snapshot.is_sealed() {
-            return Err(RunError::PoliciesNeedSeal);
-        }
-        for version in snapshot.policies() {
-            if declared.iter().all(|policy| policy.name != version.name) {
-                changes.push(PolicyChange {
-                    effect: PolicyEffect::Removed,
-                    seq: version.seq,
-                    edit: PolicyEdit {
-                        name: version.name.clone(),
-                        text: String::new(),
-                        terms: version.terms.clone(),
-                    },
-                });
-            }
-        }
-        changes.sort_by(|a, b| a.edit.name.cmp(&b.edit.name));
-        Ok(changes)
+        let verdicts = policy::recheck(&self.policies, &self.document, &address, after, sensitive);
+        require_accepted(&verdicts.ok_or_else(|| RunError::NotJudged(change.addr.clone()))?)
     }
 }

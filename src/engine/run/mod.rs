@@ -11,17 +11,19 @@
 //! `--only` is a *stage*: it makes some of a plan's changes and leaves the rest for later.
 
 mod apply;
-mod conditions;
 mod configured_providers;
 mod duplicates;
+mod enforcer;
 mod error;
 mod evaluated_node;
+mod evaluation;
 mod event;
 mod graph;
 mod import;
 mod interrupt;
 pub mod judge;
 mod object;
+mod object_reader;
 mod order;
 mod ownership;
 mod plan;
@@ -30,12 +32,14 @@ mod prior_values;
 mod projection;
 mod references;
 mod remote;
+mod reporter;
 mod runner;
 mod saved;
+mod scheduler;
 mod sensitivity;
+mod unrecorded;
 pub mod values;
 mod verification;
-mod walk;
 
 pub use apply::{ApplyOptions, ApplyResult, Reviewer};
 pub use error::RunError;
@@ -44,7 +48,7 @@ pub use interrupt::Interrupt;
 pub use object::object_of;
 pub use ownership::recorded_owner;
 pub use plan::{
-    Drift, DriftScan, PlanOptions, Proposal, Purpose, RefreshOutcome, RefreshSelection, reasons,
+    Cause, Drift, DriftScan, PlanOptions, Proposal, Purpose, RefreshOutcome, RefreshSelection,
 };
 pub use references::infer_references;
 pub use runner::{Runner, RunnerConfig};

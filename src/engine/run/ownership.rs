@@ -8,8 +8,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::pool::ProviderBinding;
-use super::{Result, RunError, Runner, evaluated_node};
+use super::evaluation::Evaluation;
+use super::pool::{ProviderBinding, ProviderPool};
+use super::{Result, RunError, evaluated_node};
 use crate::engine::root::ProviderInstance;
 use crate::model::Address;
 use crate::state::{Facts, Record};
@@ -33,9 +34,22 @@ pub fn owner_gone_error(record: &Record) -> RunError {
     }
 }
 
-impl Runner {
+/// Finds the owners of records among the root's provider instances.
+pub struct Ownership {
+    evaluation: Rc<Evaluation>,
+    pool: Rc<ProviderPool>,
+}
+
+impl Ownership {
+    pub fn new(evaluation: &Rc<Evaluation>, pool: &Rc<ProviderPool>) -> Ownership {
+        Ownership {
+            evaluation: evaluation.clone(),
+            pool: pool.clone(),
+        }
+    }
+
     /// The key of the instance that a record belongs to, if the root still has it.
-    pub(super) fn owner_key(&self, record: &Record) -> Result<Option<String>> {
+    pub fn owner_key(&self, record: &Record) -> Result<Option<String>> {
         let facts = &record.resource.facts;
         let candidates = self.instances_serving(record)?;
         let find = |test: &dyn Fn(&ProviderInstance) -> bool| candidates.iter().find(|it| test(it));
@@ -52,7 +66,7 @@ impl Runner {
                 .filter(|it| facts.provider_claimant.as_ref() != Some(&it.address))
                 .or_else(|| find(&|it| it.address == address))
                 .or_else(|| {
-                    let mut moved = self.root().later_addresses(&address).into_iter();
+                    let mut moved = self.evaluation.root().later_addresses(&address).into_iter();
                     moved.find_map(|to| find(&|it| it.address == to))
                 }),
             // A record with no instance address was written by its provider's only instance.
@@ -61,18 +75,11 @@ impl Runner {
         Ok(owner.map(|instance| instance.key.clone()))
     }
 
-    /// The address of the instance whose `$from` names `address`.
-    pub(super) fn successor_instance(&self, address: &Address) -> Option<Address> {
-        let root = self.root();
-        let claimant = (root.instances()).find(|it| it.succeeds.as_ref() == Some(address));
-        claimant.map(|it| it.address.clone())
-    }
-
     /// The instance that owns a record, with its current configuration. A provider that takes no
     /// settings is the same in every instance, so the root need not still declare it.
-    pub(super) fn owner_binding(&self, record: &Record) -> Result<Rc<ProviderBinding>> {
+    pub fn owner_binding(&self, record: &Record) -> Result<Rc<ProviderBinding>> {
         if let Some(key) = self.owner_key(record)? {
-            return self.binding(&key);
+            return self.pool.binding(&key);
         }
         let package = match self.instances_serving(record)?.first() {
             Some(sibling) => self.pool.package(sibling)?,
@@ -87,14 +94,14 @@ impl Runner {
     }
 
     /// Whether `binding` owns the record. One that takes no settings always counts as the owner.
-    pub(super) fn is_owned_by(&self, record: &Record, binding: &ProviderBinding) -> Result<bool> {
+    pub fn is_owned_by(&self, record: &Record, binding: &ProviderBinding) -> Result<bool> {
         Ok(!binding.takes_settings() || self.owner_key(record)?.as_ref() == Some(&binding.key))
     }
 
     /// The nodes that the configuration of the record's owning instance reads.
-    pub(super) fn owner_inputs(&self, record: &Record) -> Result<Vec<Address>> {
+    pub fn owner_inputs(&self, record: &Record) -> Result<Vec<Address>> {
         let key = self.owner_key(record)?;
-        let root = self.root();
+        let root = self.evaluation.root();
         let owner = key.and_then(|key| root.instance(&key));
         Ok(owner.map_or_else(Vec::new, |owner| owner.dependencies.clone()))
     }
@@ -102,7 +109,7 @@ impl Runner {
     /// The instances of the record's provider, and of a provider whose `$from` names that one.
     fn instances_serving(&self, record: &Record) -> Result<Vec<Arc<ProviderInstance>>> {
         let source = evaluated_node::source_of(record)?;
-        let root = self.root();
+        let root = self.evaluation.root();
         let serving = root.instances().filter(|instance| {
             instance.source == source || instance.from.as_ref() == Some(&source)
         });

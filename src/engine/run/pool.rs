@@ -5,25 +5,41 @@
 //! [`ProviderBinding`], which is an instance together with one configuration.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::sync::OnceCell;
 
-use super::{Result, RunError, Runner, evaluated_node};
+use super::evaluation::Evaluation;
+use super::reporter::Reporter;
+use super::{Interrupt, Result, RootFingerprint, RunError, evaluated_node};
+use crate::engine::catalog::add_schemas;
 use crate::engine::root::ProviderInstance;
 use crate::model::{ProviderSource, Value};
-use crate::providers::{self, Installer, LaunchOptions, MarkedValue, Package, Provider, Schemas};
+use crate::policy::Catalog;
+use crate::providers::{
+    Installer, LaunchOptions, MarkedValue, Package, Provider, Schemas, ValidatedConfigs,
+};
+
+/// How long providers have to return after the second interrupt, before they are killed.
+const GRACE: Duration = Duration::from_secs(30);
 
 /// The bindings made so far, by provider source and instance key.
 type Bindings = HashMap<(ProviderSource, String), Vec<Rc<ProviderBinding>>>;
 
+/// The provider processes of a run. Each is started and configured at most once.
 pub struct ProviderPool {
-    pub installer: Installer,
+    evaluation: Rc<Evaluation>,
+    reporter: Rc<Reporter>,
+    installer: Installer,
     launch: LaunchOptions,
     bindings: RefCell<Bindings>,
+    /// By source, key and configuration. They outlive the processes, so that an apply knows what
+    /// was validated for its plan.
+    validated: RefCell<HashMap<(ProviderSource, String, Value), ValidatedConfigs>>,
 }
 
 /// A provider instance with one configuration, and the process that serves it.
@@ -35,6 +51,7 @@ pub struct ProviderBinding {
     /// changed configuration, but is no evidence of which instance owns an object.
     pub digest: String,
     configuration: MarkedValue,
+    validated: ValidatedConfigs,
     /// `None` in this cell or the next records a failure, so that waiting steps do not each retry.
     process: OnceCell<Option<Provider>>,
     configured: OnceCell<Option<()>>,
@@ -55,15 +72,23 @@ impl ProviderBinding {
 }
 
 impl ProviderPool {
-    pub fn new(installer: Installer, launch: LaunchOptions) -> ProviderPool {
+    pub(super) fn new(
+        evaluation: &Rc<Evaluation>,
+        reporter: &Rc<Reporter>,
+        installer: Installer,
+        launch: LaunchOptions,
+    ) -> ProviderPool {
         ProviderPool {
+            evaluation: evaluation.clone(),
+            reporter: reporter.clone(),
             installer,
             launch,
             bindings: RefCell::default(),
+            validated: RefCell::default(),
         }
     }
 
-    pub fn package(&self, instance: &ProviderInstance) -> Result<Package> {
+    pub(super) fn package(&self, instance: &ProviderInstance) -> Result<Package> {
         let (version, path) = (instance.version.as_deref(), instance.path.as_deref());
         Ok(self.installer.select(&instance.source, version, path)?)
     }
@@ -90,7 +115,11 @@ impl ProviderPool {
                 *hidden = Value::Null;
             }
         }
+        let settings = configuration.value.clone();
+        let mut validated = self.validated.borrow_mut();
+        let validated = validated.entry((package.source.clone(), key.to_owned(), settings));
         let binding = Rc::new(ProviderBinding {
+            validated: validated.or_default().clone(),
             key: key.to_owned(),
             schemas: package.schemas()?,
             package,
@@ -103,11 +132,15 @@ impl ProviderPool {
         Ok(binding)
     }
 
-    pub fn newest(&self, source: &ProviderSource) -> Result<Package> {
+    pub(super) fn newest(&self, source: &ProviderSource) -> Result<Package> {
         Ok(self.installer.newest(source)?)
     }
 
-    pub fn bind_unconfigured(&self, key: &str, package: Package) -> Result<Rc<ProviderBinding>> {
+    pub(super) fn bind_unconfigured(
+        &self,
+        key: &str,
+        package: Package,
+    ) -> Result<Rc<ProviderBinding>> {
         let nothing = MarkedValue {
             value: Value::map::<&str>([]),
             sensitive: Vec::new(),
@@ -115,56 +148,34 @@ impl ProviderPool {
         self.bind(key, package, nothing)
     }
 
-    fn all(&self) -> Vec<Rc<ProviderBinding>> {
-        self.bindings.borrow().values().flatten().cloned().collect()
-    }
-
-    /// Asks every call in flight to return.
-    pub async fn stop(&self) {
-        let all = self.all();
-        join_all(all.iter().filter_map(|b| b.running()).map(Provider::stop)).await;
-    }
-
-    pub fn kill(&self) {
-        let all = self.all();
-        (all.iter().filter_map(|b| b.running())).for_each(Provider::kill);
-    }
-
-    pub async fn shutdown(&self) {
-        let all: Vec<_> = self.bindings.take().into_values().flatten().collect();
-        let running = all.iter().filter_map(|binding| binding.running());
-        join_all(running.map(Provider::shutdown)).await;
-    }
-}
-
-impl Runner {
     fn instance(&self, key: &str) -> Result<Arc<ProviderInstance>> {
-        let instance = self.root().instance(key).cloned();
+        let instance = self.evaluation.root().instance(key).cloned();
         instance.ok_or_else(|| RunError::stale([format!("the provider {key} is not declared")]))
     }
 
     /// A declared instance, configured with the results filled in so far.
     pub(super) fn binding(&self, key: &str) -> Result<Rc<ProviderBinding>> {
-        let package = self.pool.package(&*self.instance(key)?)?;
-        let configuration = self.root().instance_configuration(key)?;
+        let package = self.package(&*self.instance(key)?)?;
+        let configuration = self.evaluation.root().instance_configuration(key)?;
         let configuration = MarkedValue {
             value: configuration.value,
             sensitive: configuration.sensitive,
         };
-        self.pool.bind(key, package, configuration)
+        self.bind(key, package, configuration)
     }
 
     /// A declared instance without its configuration, which is enough for calling functions.
     pub(super) fn unconfigured(&self, key: &str) -> Result<Rc<ProviderBinding>> {
-        let package = self.pool.package(&*self.instance(key)?)?;
-        self.pool.bind_unconfigured(key, package)
+        let package = self.package(&*self.instance(key)?)?;
+        self.bind_unconfigured(key, package)
     }
 
     /// The binding's process, which may not be configured yet.
     pub(super) async fn process<'b>(&self, binding: &'b ProviderBinding) -> Result<&'b Provider> {
         once(&binding.process, async {
-            let started = Provider::start(&binding.package, &self.pool.launch).await;
-            started.map_err(|error| self.provider_error(&binding.key, &error))
+            let started = Provider::start(&binding.package, &self.launch).await;
+            let started = started.map(|it| it.remembering(binding.validated.clone()));
+            started.map_err(|error| self.reporter.instance_error(&binding.key, &error))
         })
         .await
     }
@@ -174,9 +185,11 @@ impl Runner {
         let provider = self.process(binding).await?;
         once(&binding.configured, async {
             let answer = provider.configure(&binding.configuration).await;
-            let reply = answer.map_err(|error| self.provider_error(&binding.key, &error))?;
+            let reply =
+                answer.map_err(|error| self.reporter.instance_error(&binding.key, &error))?;
             for warning in reply.warnings {
-                self.warn(format!("provider {}: {warning}", binding.key));
+                self.reporter
+                    .warn(format!("provider {}: {warning}", binding.key));
             }
             Ok(())
         })
@@ -184,11 +197,61 @@ impl Runner {
         Ok(provider)
     }
 
-    fn provider_error(&self, key: &str, error: &providers::Error) -> RunError {
-        let name = format!("provider {key}");
-        RunError::Provider(super::runner::located(&name, error.diagnostics(), |path| {
-            self.root().instance_position(key, path)
-        }))
+    /// Runs `work` to its end, unless a third interrupt comes or the grace period after the second
+    /// runs out. Then the providers are killed.
+    pub(super) async fn unless_abandoned<T>(
+        &self,
+        interrupt: &Interrupt,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let grace_period = async {
+            interrupt.reaches(2).await;
+            tokio::join!(self.stop(), tokio::time::sleep(GRACE));
+        };
+        tokio::select! {
+            biased;
+            result = work => return result,
+            () = interrupt.reaches(3) => {}
+            () = grace_period => {}
+        }
+        self.kill();
+        Err(RunError::Abandoned)
+    }
+
+    /// The types and attributes of the providers in use, for finding misspellings in rules.
+    pub fn catalog(&self) -> Result<Catalog> {
+        let mut catalog = Catalog::default();
+        let root = self.evaluation.root();
+        let by_source: BTreeMap<_, _> = root.instances().map(|i| (&i.source, i)).collect();
+        for instance in by_source.into_values() {
+            add_schemas(&mut catalog, &self.package(instance)?.schemas()?);
+        }
+        Ok(catalog)
+    }
+
+    pub fn fingerprint(&self) -> Result<RootFingerprint> {
+        RootFingerprint::of(&self.evaluation.root(), &self.installer)
+    }
+
+    fn all(&self) -> Vec<Rc<ProviderBinding>> {
+        self.bindings.borrow().values().flatten().cloned().collect()
+    }
+
+    /// Asks every call in flight to return.
+    async fn stop(&self) {
+        let all = self.all();
+        join_all(all.iter().filter_map(|b| b.running()).map(Provider::stop)).await;
+    }
+
+    fn kill(&self) {
+        let all = self.all();
+        (all.iter().filter_map(|b| b.running())).for_each(Provider::kill);
+    }
+
+    pub(super) async fn shutdown(&self) {
+        let all: Vec<_> = self.bindings.take().into_values().flatten().collect();
+        let running = all.iter().filter_map(|binding| binding.running());
+        join_all(running.map(Provider::shutdown)).await;
     }
 }
 

@@ -4,13 +4,25 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Result, RunError, Runner};
-use crate::engine::tfstate::{self, TfstateLocation};
+use super::evaluation::Evaluation;
+use super::reporter::Reporter;
+use super::{Result, RunError};
+use crate::engine::tfstate::{self, FetchError, TfstateError, TfstateLocation};
 use crate::model::{Address, AttrPath, Value};
-use crate::state::{Digest, Outputs};
+use crate::state::{Digest, Opener, Outputs};
+
+/// Why the outputs of an OpenTofu state cannot be had.
+#[derive(Debug, thiserror::Error)]
+pub enum TfstateReadError {
+    #[error(transparent)]
+    Fetch(#[from] FetchError),
+    #[error(transparent)]
+    Parse(#[from] TfstateError),
+}
 
 pub type RemoteReadings = BTreeMap<Address, RemoteReading>;
 
@@ -21,41 +33,34 @@ pub struct RemoteReading {
     outputs: BTreeMap<String, Digest>,
 }
 
-/// What this run has read from other states and, in an apply, what its plan read.
-#[derive(Default)]
-pub struct RemoteOutputTracker {
+/// Reads other states, and holds an apply to the outputs that its plan read.
+pub struct RemoteOutputReader {
+    evaluation: Rc<Evaluation>,
+    reporter: Rc<Reporter>,
+    opener: Opener,
+    /// What this run has read.
     read: RefCell<RemoteReadings>,
+    /// In an apply, what its plan read.
     expected: RefCell<RemoteReadings>,
 }
 
-impl RemoteOutputTracker {
-    pub fn take_readings(&self) -> RemoteReadings {
-        self.read.take()
-    }
-
-    pub fn expect(&self, planned: &RemoteReadings) {
-        self.expected.replace(planned.clone());
-    }
-
-    /// Keeps a reading, and fails if an output differs from what the plan read.
-    fn note(&self, address: &Address, reading: RemoteReading) -> Result<()> {
-        let expected = self.expected.borrow();
-        let planned = expected.get(address).filter(|it| it.state == reading.state);
-        let mut outputs = planned.iter().flat_map(|planned| &planned.outputs);
-        if let Some((name, _)) = outputs.find(|(name, old)| reading.outputs.get(*name) != Some(old))
-        {
-            return Err(RunError::stale([format!(
-                "the output {name} of {address} changed since the plan was made"
-            )]));
+impl RemoteOutputReader {
+    pub fn new(
+        evaluation: &Rc<Evaluation>,
+        reporter: &Rc<Reporter>,
+        opener: Opener,
+    ) -> RemoteOutputReader {
+        RemoteOutputReader {
+            evaluation: evaluation.clone(),
+            reporter: reporter.clone(),
+            opener,
+            read: RefCell::default(),
+            expected: RefCell::default(),
         }
-        self.read.borrow_mut().insert(address.clone(), reading);
-        Ok(())
     }
-}
 
-impl Runner {
-    pub(super) async fn read_outputs(&self, address: &Address) -> Result<()> {
-        let (location, key) = self.root().remote_state(address)?;
+    pub async fn read_outputs(&self, address: &Address) -> Result<()> {
+        let (location, key) = self.evaluation.root().remote_state(address)?;
         let (state, outputs) = match TfstateLocation::of_remote(&location, key)? {
             Some(place) => (
                 place.to_string(),
@@ -78,14 +83,14 @@ impl Runner {
             state,
             outputs: digests.collect(),
         };
-        self.remote.note(address, reading)?;
+        self.note(address, reading)?;
         let sensitive = outputs.iter().filter(|(_, output)| output.sensitive);
         let sensitive: Vec<_> = sensitive
             .map(|(name, _)| AttrPath(vec!["outputs".into(), name.as_str().into()]))
             .collect();
         let values = outputs.into_iter().map(|(name, it)| (name, it.value));
         let result = Value::map([("outputs", Value::map(values))]);
-        self.fill_checked(address, &result, &sensitive)
+        self.evaluation.fill_checked(address, &result, &sensitive)
     }
 
     async fn tfstate_outputs(
@@ -93,21 +98,44 @@ impl Runner {
         address: &Address,
         place: &TfstateLocation,
     ) -> Result<Option<Outputs>> {
-        let unreadable = |cause: &dyn std::error::Error| RunError::UnreadableTfstate {
+        let unreadable = |cause: TfstateReadError| RunError::UnreadableTfstate {
             address: address.clone(),
             state: place.to_string(),
-            cause: cause.to_string(),
+            cause: cause.into(),
         };
-        let directory = self.root().directory().to_owned();
+        let directory = self.evaluation.root().directory().to_owned();
         let migrated = tfstate::migrated_to(place, &directory, &self.opener);
         let (text, migrated) = tokio::join!(place.fetch(&self.opener.aws), migrated);
         if let Some(location) = migrated {
-            self.warn(format!(
+            self.reporter.warn(format!(
                 "{address} reads {place}, which was migrated to {location} and may be out of date"
             ));
         }
-        let text = text.map_err(|error| unreadable(&error))?;
+        let text = text.map_err(|error| unreadable(error.into()))?;
         let outputs = text.as_deref().map(tfstate::outputs).transpose();
-        outputs.map_err(|error| unreadable(&error))
+        outputs.map_err(|error| unreadable(error.into()))
+    }
+
+    pub fn take_readings(&self) -> RemoteReadings {
+        self.read.take()
+    }
+
+    pub fn expect(&self, planned: &RemoteReadings) {
+        self.expected.replace(planned.clone());
+    }
+
+    /// Keeps a reading, and fails if an output differs from what the plan read.
+    fn note(&self, address: &Address, reading: RemoteReading) -> Result<()> {
+        let expected = self.expected.borrow();
+        let planned = expected.get(address).filter(|it| it.state == reading.state);
+        let mut outputs = planned.iter().flat_map(|planned| &planned.outputs);
+        if let Some((name, _)) = outputs.find(|(name, old)| reading.outputs.get(*name) != Some(old))
+        {
+            return Err(RunError::stale([format!(
+                "the output {name} of {address} changed since the plan was made"
+            )]));
+        }
+        self.read.borrow_mut().insert(address.clone(), reading);
+        Ok(())
     }
 }

@@ -5,27 +5,42 @@
 //! secret gets one only if a provider made the copy, from a secret that the node had access to.
 //! *Display* marks only affect what is shown, and also hide the copies that the root itself sets.
 
-use super::Runner;
+use std::rc::Rc;
+
 use super::evaluated_node::EvaluatedNode;
+use super::evaluation::Evaluation;
 use super::values::{changed_attributes, hide_the_same, where_they_differ};
 use crate::model::{Address, AttrPath, AttrStep, Mode, SENSITIVE, Secrets, Value, is_sensitive};
 use crate::providers;
 use crate::state::{Resource, Values};
 
-impl Runner {
-    pub(super) fn secrets(&self) -> &Secrets {
-        &self.state.run().secrets
+/// Works out marks from the root and from the run's secrets.
+pub struct Sensitivity {
+    evaluation: Rc<Evaluation>,
+    secrets: Secrets,
+}
+
+impl Sensitivity {
+    pub fn new(evaluation: &Rc<Evaluation>, secrets: Secrets) -> Sensitivity {
+        Sensitivity {
+            evaluation: evaluation.clone(),
+            secrets,
+        }
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// Adds to `sensitive` the other marks to record for an object that a provider returned.
-    pub(super) fn add_recorded_marks(
+    pub fn add_recorded_marks(
         &self,
         evaluated: &EvaluatedNode,
         object: &Value,
         sensitive: &mut Vec<AttrPath>,
     ) {
         let (config, count) = (&evaluated.config, sensitive.len());
-        let marked = self.root().marks_on(evaluated.address(), object);
+        let marked = self.evaluation.root().marks_on(evaluated.address(), object);
         let mut made = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
         if evaluated.mode == Mode::Data {
             // A data source only looks values up, and a parameter store's schema calls them all
@@ -34,7 +49,7 @@ impl Runner {
         }
         made.extend_from_slice(&marked);
         made.retain(|path| !config.value.holds(path));
-        self.secrets().add_declared(object, &made);
+        self.secrets.add_declared(object, &made);
 
         let near = match evaluated.mode {
             Mode::Data => self.readable_by(evaluated),
@@ -60,18 +75,15 @@ impl Runner {
     /// The secrets that a data source may read back: all declared ones, and those of its
     /// dependencies.
     fn readable_by(&self, evaluated: &EvaluatedNode) -> Secrets {
-        let secrets = self.secrets().declared();
-        (evaluated.dependencies.iter()).for_each(|need| self.root().see_result(need, &secrets));
+        let secrets = self.secrets.declared();
+        (evaluated.dependencies.iter())
+            .for_each(|need| self.evaluation.root().see_result(need, &secrets));
         secrets
     }
 
     /// The marks that a recorded object should have now. They can differ from the recorded ones, as
     /// an attribute's source may have become or ceased to be sensitive without changing its value.
-    pub(super) fn current_marks(
-        &self,
-        evaluated: &EvaluatedNode,
-        recorded: &Values,
-    ) -> Vec<AttrPath> {
+    pub fn current_marks(&self, evaluated: &EvaluatedNode, recorded: &Values) -> Vec<AttrPath> {
         let (object, config) = (&recorded.attributes, &evaluated.config);
         let mut paths = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
         paths.extend_from_slice(&config.sensitive);
@@ -88,25 +100,25 @@ impl Runner {
     }
 
     /// Adds to `sensitive` the paths to hide when these versions of a node's object are displayed.
-    pub(super) fn add_display_marks(
+    pub fn add_display_marks(
         &self,
         address: &Address,
         versions: &[&Value],
         sensitive: &mut Vec<AttrPath>,
     ) {
         for version in versions {
-            let marked = self.root().marks_on(address, version);
+            let marked = self.evaluation.root().marks_on(address, version);
             let new = marked
                 .into_iter()
                 .filter(|path| !is_sensitive(path, sensitive));
             sensitive.extend(new.collect::<Vec<_>>());
         }
-        self.secrets().mark_copies(versions, sensitive);
+        self.secrets.mark_copies(versions, sensitive);
     }
 
     /// Formats a change for the state's log: one line for each changed attribute, with secrets
     /// redacted.
-    pub(super) fn logged_diff(
+    pub fn logged_diff(
         &self,
         address: &Address,
         sides: [&Value; 2],
@@ -128,15 +140,15 @@ impl Runner {
     }
 
     /// An object's `id`, if it has one that may be shown.
-    pub(super) fn public_id(&self, object: &Value, sensitive: &[AttrPath]) -> Option<String> {
+    pub fn public_id(&self, object: &Value, sensitive: &[AttrPath]) -> Option<String> {
         let id = object.get("id")?.as_str()?;
-        let secrets = self.secrets().declared();
+        let secrets = self.secrets.declared();
         secrets.add_seen(object, sensitive);
         let is_hidden = is_sensitive(&AttrPath::default().child("id"), sensitive);
         (!is_hidden && !secrets.occur_in(id)).then(|| id.to_owned())
     }
 
-    pub(super) fn id_of(&self, Resource { values, .. }: &Resource) -> Option<String> {
+    pub fn id_of(&self, Resource { values, .. }: &Resource) -> Option<String> {
         self.public_id(&values.attributes, &values.sensitive)
     }
 }

@@ -22,7 +22,7 @@ use crate::providers::{
 };
 
 /// The largest index to accept, since a list is written out up to its last index.
-const LARGEST_INDEX: usize = 1_000_000;
+const MAX_INDEX: usize = 1_000_000;
 
 /// The providers of a converted state, and how many of its objects they are asked about at once.
 pub struct ProviderPackages {
@@ -311,9 +311,7 @@ fn recorded(object: &ConvertedObject, schema: &Schema) -> MarkedValue {
 
 fn why_undeclarable(step: &AttrStep) -> Option<&'static str> {
     match step {
-        AttrStep::Index(index) if *index > LARGEST_INDEX => {
-            Some("its index is too large for a list")
-        }
+        AttrStep::Index(index) if *index > MAX_INDEX => Some("its index is too large for a list"),
         AttrStep::Key(key) if matches!(&**key, "$kind" | "$from") => {
             Some("its key has a meaning in a root; rename it with \"tofu state mv\"")
         }

@@ -11,7 +11,7 @@ use crate::model::{Address, AttrPath, Value};
 
 const SECRETS: &str = "_secrets";
 /// A shorter text is too likely to match by chance.
-const SHORTEST_MATCH: usize = 6;
+const MIN_MATCH_BYTES: usize = 6;
 
 /// The kind of a string that a provider generated.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +58,7 @@ pub struct WriteTarget<'a> {
 
 impl GeneratedStrings {
     pub fn add(&mut self, object: &Address, name: &str, text: &Arc<str>, kind: GeneratedKind) {
-        if text.len() < SHORTEST_MATCH {
+        if text.len() < MIN_MATCH_BYTES {
             return;
         }
         let (object, attribute) = (object.clone(), object.child(name));

@@ -20,8 +20,10 @@ pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, Call
     };
     let (given, functions) = (&operands[2..], arguments.runtime.0.functions.lock().clone());
     let failure = |error| match error {
-        FunctionError::Refused(cause) => operation_failure(name, Error::Invalid(cause), given),
-        FunctionError::Unavailable(cause) => CallFailure::unavailable(cause),
+        FunctionError::Refused(cause) => {
+            operation_failure(name, Error::Invalid(cause.to_string()), given)
+        }
+        FunctionError::Unavailable(cause) => CallFailure::unavailable(cause.to_string()),
     };
     let signature = functions.signature(&source, name).map_err(failure)?;
     let mut parameters = signature

@@ -73,16 +73,15 @@ fn verdicts(
 }
 
 /// Judges a change again during an apply, once the values that were unknown in the plan are known.
-/// The error is the text of the refusal.
+/// `None` if the document has no change at `addr`.
 pub fn recheck(
     policies: &[Policy],
     document: &Document,
     addr: &str,
     after: &Value,
     sensitive: &[AttrPath],
-) -> Result<(), String> {
-    let index = (document.index_of(addr))
-        .ok_or_else(|| format!("{addr} is not part of the plan that was judged"))?;
+) -> Option<Verdicts> {
+    let index = document.index_of(addr)?;
     let after = vec![("after", after.to_data(sensitive))];
     let known = document.changes[index].with_edit(move |keys| overlay(keys, after.clone()));
     let mut verdicts = Vec::new();
@@ -114,5 +113,5 @@ pub fn recheck(
             JudgingStage::Final,
         ));
     }
-    Verdicts(verdicts).refusal().map_or(Ok(()), Err)
+    Some(Verdicts(verdicts))
 }

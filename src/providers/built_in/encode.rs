@@ -42,14 +42,23 @@ pub fn signatures() -> BTreeMap<String, Arc<Function>> {
     functions.into()
 }
 
-pub fn call(name: &str, argument: &Value) -> Result<String, &'static str> {
+/// Why a value cannot be written as variables.
+#[derive(Debug, thiserror::Error)]
+pub enum EncodeError {
+    #[error("each key must be fit to name a variable")]
+    KeyNotIdentifier,
+    #[error("expected an object")]
+    NotAnObject,
+}
+
+pub fn call(name: &str, argument: &Value) -> Result<String, EncodeError> {
     match (name, argument) {
         (EXPRESSION, _) => Ok(indented(&expression(argument))),
         (_, Value::Map(entries)) if entries.keys().all(|key| IDENTIFIER.is_match(key)) => {
             Ok(indented(&attributes(entries)))
         }
-        (_, Value::Map(_)) => Err("each key must be fit to name a variable"),
-        _ => Err("expected an object"),
+        (_, Value::Map(_)) => Err(EncodeError::KeyNotIdentifier),
+        _ => Err(EncodeError::NotAnObject),
     }
 }
 

@@ -167,7 +167,7 @@ fn call(request: &CallRequest) -> Result<CallResponse, BuiltInError> {
                 wire::encode(&text.as_str().into(), &Type::String, DeclaredTypes::none())
         }
         Err(cause) => {
-            let (text, argument) = (cause.to_owned(), Some(0));
+            let (text, argument) = (cause.to_string(), Some(0));
             response.error = Some(CallError { text, argument });
         }
     }

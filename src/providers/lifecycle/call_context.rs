@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use prost::Message;
 
+use super::validated::RequestDigest;
 use super::{Object, Provider};
 use crate::model::{
     AttrPath, Block, DeclaredTypes, DynamicEncoding, Mode, Schema, Secrets, Type, Value,
@@ -142,7 +143,7 @@ impl CallContext {
         self.provider.plugin.call(rpc, request).await
     }
 
-    /// Fits a configuration to the schema and has the provider check it.
+    /// Fits a configuration to the schema and has the provider check it, unless it already has.
     pub async fn validate(
         &mut self,
         mode: Mode,
@@ -154,7 +155,17 @@ impl CallContext {
             Mode::Managed | Mode::Call => Rpc::ValidateResource,
         };
         let config = self.fit(config)?;
-        let response: Verdict = self.call(rpc, self.config_request(&config.value)).await?;
+        let request = self.config_request(&config.value);
+        let is_final = config.value.is_known() && self.provider.is_fully_configured();
+        let digest = is_final.then(|| RequestDigest::of(rpc, &request));
+        let validated = &self.provider.validated;
+        if digest.as_ref().is_some_and(|it| validated.contains(it)) {
+            return Ok(config);
+        }
+        let response: Verdict = self.call(rpc, request).await?;
+        if let Some(digest) = digest.filter(|_| response.diagnostics.is_empty()) {
+            validated.insert(digest);
+        }
         self.take_diagnostics(response.diagnostics)?;
         Ok(config)
     }

@@ -6,6 +6,7 @@ mod plan;
 mod refresh;
 mod unmanaged;
 mod upgrade;
+mod validated;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,7 @@ pub use self::apply::ApplyOutcome;
 use self::call_context::{CAPABILITIES, CallContext};
 pub use self::plan::{PlanRequest, PlannedChange};
 pub use self::unmanaged::OpenEphemeral;
+pub use self::validated::ValidatedConfigs;
 use super::plugin::{LaunchOptions, Plugin, Rpc};
 use super::rules::TypeSource;
 use super::wire::messages::{
@@ -34,6 +36,7 @@ pub struct Provider {
     /// The provider's own configuration, whose secrets it may quote in any response.
     settings: Arc<OnceLock<MarkedValue>>,
     fully_configured: Arc<AtomicBool>,
+    validated: ValidatedConfigs,
 }
 
 /// What a record keeps of a real object. Write-only attributes are null.
@@ -77,7 +80,13 @@ impl Provider {
             schemas,
             settings: Arc::default(),
             fully_configured: Arc::default(),
+            validated: ValidatedConfigs::default(),
         })
+    }
+
+    /// Shares its validations with other processes, all of the same package and configuration.
+    pub fn remembering(self, validated: ValidatedConfigs) -> Provider {
+        Provider { validated, ..self }
     }
 
     /// Configures the provider. This is needed once before any call except validation and

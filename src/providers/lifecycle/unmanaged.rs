@@ -51,16 +51,16 @@ impl Provider {
     }
 
     /// Reads `terraform_remote_state`. This module knows nothing of states, so `read` fetches one.
-    pub async fn read_remote_state(
+    pub async fn read_remote_state<E: std::error::Error>(
         &self,
         config: &MarkedValue,
-        read: impl AsyncFnOnce(&RemoteState) -> Result<RemoteOutputs, String>,
+        read: impl AsyncFnOnce(&RemoteState) -> Result<RemoteOutputs, E>,
     ) -> ProviderResult<Object> {
         let mut exchange = self.call_context(Mode::Data, built_in::REMOTE_STATE)?;
         let mut config = exchange.validate(Mode::Data, config).await?;
         let wanted = RemoteState::of(&config.value);
         let found = read(&wanted).await;
-        let found = found.map_err(|cause| exchange.mask(Diagnostic::new(cause)))?;
+        let found = found.map_err(|cause| exchange.mask(Diagnostic::new(cause.to_string())))?;
         let result = found.into_result(&mut config)?;
         let object = exchange.object(result, &config);
         exchange.register_secrets(&object.value, &object.sensitive);

@@ -34,6 +34,16 @@ const HIDDEN_VARIABLES: [&str; 6] = [
     "PRAVO_PASSPHRASE",
 ];
 
+/// Each part of the SDK has its own switch. Without it, the part still builds every log line, only
+/// for the first switch to discard it.
+const SDK_LOG_SWITCHES: [&str; 5] = [
+    "TF_LOG_SDK",
+    "TF_LOG_SDK_FRAMEWORK",
+    "TF_LOG_SDK_HELPER_SCHEMA",
+    "TF_LOG_SDK_MUX",
+    "TF_LOG_SDK_PROTO",
+];
+
 /// Removes `HIDDEN_VARIABLES` from the environment of a program that pravo starts.
 pub fn hide_variables(command: &mut std::process::Command) {
     for variable in HIDDEN_VARIABLES {
@@ -105,12 +115,12 @@ pub async fn connect(
     Ok((process, protocol, channel))
 }
 
-/// The variables that turn off a provider's logging: one for its SDK, and one for its own code. By
-/// default it traces each call, and each request that it makes to its cloud.
-fn log_switches(name: &str) -> [String; 2] {
+/// The variables that turn off a provider's logging: its SDK's, and its own code's. By default it
+/// traces each call, and each request that it makes to its cloud.
+fn log_switches(name: &str) -> impl Iterator<Item = String> {
     let kind = name.rsplit('/').next().unwrap_or(name);
     let own = format!("TF_LOG_PROVIDER_{}", kind.replace('-', "_").to_uppercase());
-    ["TF_LOG_SDK".into(), own]
+    SDK_LOG_SWITCHES.map(String::from).into_iter().chain([own])
 }
 
 fn socket_folder() -> std::io::Result<tempfile::TempDir> {

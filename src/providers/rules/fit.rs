@@ -51,7 +51,11 @@ fn fit_object(block: &Block, written: &Value) -> FitResult {
         Value::Null | Value::Unknown => return Ok(written.clone()),
         _ => return Err(Diagnostic::new("expected a struct")),
     };
-    refuse_unknown_fields(fields, block.names())?;
+    let is_declared =
+        |name: &str| block.attributes.contains_key(name) || block.blocks.contains_key(name);
+    if let Some(name) = fields.keys().find(|name| !is_declared(name)) {
+        return Err(no_such_attribute(name, block.names()));
+    }
     let attributes = (block.attributes.iter())
         .map(|(name, attribute)| (name, fit_attribute(attribute, field(written, name))));
     let blocks = (block.blocks.iter())
@@ -144,7 +148,9 @@ pub fn conform(value: &Value, ty: &Type) -> FitResult {
             Ok(Value::map(entries.keys().map(normal_text).zip(children()?)))
         }
         (Value::Map(fields), Type::Object(types)) => {
-            refuse_unknown_fields(fields, types.keys().map(|name| &**name))?;
+            if let Some(name) = fields.keys().find(|name| !types.contains_key(*name)) {
+                return Err(no_such_attribute(name, types.keys().map(|name| &**name)));
+            }
             collect_fields(
                 types
                     .iter()
@@ -238,26 +244,15 @@ fn each(
 }
 
 fn collect_fields<'a>(fields: impl Iterator<Item = (&'a Arc<str>, FitResult)>) -> FitResult {
-    let fields = fields.map(|(name, fitted)| match fitted {
-        Ok(value) => Ok((name.clone(), value)),
-        Err(problem) => Err(problem.within(&**name)),
-    });
-    Ok(Value::Map(Arc::new(fields.collect::<Result<_, _>>()?)))
+    let mut entries = Vec::with_capacity(fields.size_hint().0);
+    for (name, fitted) in fields {
+        entries.push((name.clone(), fitted.map_err(|why| why.within(&**name))?));
+    }
+    Ok(Value::Map(Arc::new(BTreeMap::from_iter(entries))))
 }
 
-fn refuse_unknown_fields<'a>(
-    fields: &BTreeMap<Arc<str>, Value>,
-    names: impl Iterator<Item = &'a str>,
-) -> Result<(), Diagnostic> {
-    let names: BTreeSet<&str> = names.collect();
-    match fields.keys().find(|name| !names.contains(&***name)) {
-        None => Ok(()),
-        Some(name) => {
-            let hint = suggestion(nearest(name, names));
-            Err(
-                Diagnostic::new(format!("the provider has no such attribute{hint}"))
-                    .within(&**name),
-            )
-        }
-    }
+/// The error for a field whose name is not among `names`.
+fn no_such_attribute<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Diagnostic {
+    let hint = suggestion(nearest(name, BTreeSet::from_iter(names)));
+    Diagnostic::new(format!("the provider has no such attribute{hint}")).within(name)
 }

@@ -31,6 +31,7 @@ mod secrets;
 mod skipping;
 mod stored;
 mod triggers;
+mod validation;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

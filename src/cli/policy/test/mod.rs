@@ -59,22 +59,26 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
         let (state, catalog) = match &arguments.cases {
             Some(_) if !arguments.in_force => (None, arguments.form.catalog()),
             Some(_) => (
-                Some(setup::state(context, &tags, OpenMode::Structure).await?),
+                Some(
+                    setup::state(context, &tags, OpenMode::Structure)
+                        .await?
+                        .into(),
+                ),
                 arguments.form.catalog(),
             ),
             // A root whose rules need `--data` does not load for planning, so only the state is
             // opened.
             None if arguments.in_force || !rule_loader.data.is_empty() => (
-                Some(setup::state(context, &tags, OpenMode::Values).await?),
+                Some(setup::state(context, &tags, OpenMode::Values).await?.into()),
                 arguments.form.catalog(),
             ),
             None => {
                 let runner = setup::runner(context, tags, OpenMode::Values).await?;
-                let catalog = runner.catalog()?;
+                let catalog = runner.pool.catalog()?;
                 (Some(runner.state), catalog)
             }
         };
-        let versions = state.as_ref().filter(|_| arguments.in_force);
+        let versions = state.as_deref().filter(|_| arguments.in_force);
         let mut catalog = arguments.schemas.add_to(catalog)?;
         let mut tests = load_tests(&arguments.policies, versions, &rule_loader, context)?;
         if arguments.coverage {

@@ -12,7 +12,7 @@ use super::shared_objects::type_and_id;
 use super::{Applier, state_change};
 use crate::engine::root::Node;
 use crate::engine::run::evaluated_node::{self, EvaluatedNode};
-use crate::engine::run::walk::Slot;
+use crate::engine::run::scheduler::Slot;
 use crate::engine::run::{ProviderCall, Result, RunError, values};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, AttrPath, References, Value};
@@ -28,18 +28,20 @@ impl Applier<'_> {
         slot: Slot,
     ) -> Result<()> {
         let (runner, address) = (self.runner, &node.address);
-        let evaluated = runner.evaluate_node(node)?;
+        let evaluated = runner.nodes.evaluate(node)?;
         if !evaluated.config.value.is_known() {
-            return Err(runner.root().still_unknown(address).into());
+            return Err(runner.evaluation.root().still_unknown(address).into());
         }
         if !evaluated.binding.is_known() {
             return Err(RunError::ProviderUnknown(address.clone()));
         }
         if change.action == Action::Read {
-            let mut known = runner.placeholder(&evaluated)?;
-            runner.add_display_marks(address, &[&known.value], &mut known.sensitive);
+            let mut known = runner.nodes.placeholder(&evaluated)?;
+            runner
+                .sensitivity
+                .add_display_marks(address, &[&known.value], &mut known.sensitive);
             self.recheck(change, &known.value, &known.sensitive)?;
-            let (resource, _) = runner.read_data(&evaluated).await?;
+            let (resource, _) = runner.objects.read_data(&evaluated).await?;
             drop(slot);
             let read = state_change(address, RecordAction::Read, RecordWrite::Put(resource));
             self.transaction.record(vec![read]).await?;
@@ -51,20 +53,27 @@ impl Applier<'_> {
         let prior = match record.as_ref().filter(|_| change.action == Action::Update) {
             Some(record) => {
                 let (binding, type_name) = (&evaluated.binding, &evaluated.type_name);
-                Some((runner.upgrade(address, &record.resource, binding, type_name)).await?)
+                Some(
+                    (runner
+                        .objects
+                        .upgrade(address, &record.resource, binding, type_name))
+                    .await?,
+                )
             }
             None => None,
         };
-        let provider = runner.provider(&evaluated.binding).await?;
+        let provider = runner.pool.provider(&evaluated.binding).await?;
         let request = evaluated.request(prior.as_ref(), false);
         let saved = change.after.as_ref().unwrap_or(&Value::Null);
-        let mut planned = runner.accept_reply(
+        let mut planned = runner.reporter.accept_reply(
             address,
             provider.replan(&request, change.action, saved).await,
         )?;
-        runner.add_recorded_marks(&evaluated, &planned.after, &mut planned.sensitive);
+        runner
+            .sensitivity
+            .add_recorded_marks(&evaluated, &planned.after, &mut planned.sensitive);
         self.recheck(change, &planned.after, &planned.sensitive)?;
-        runner.require_running()?;
+        runner.scheduler.require_running()?;
 
         if let Some((mut object, record)) = prior.zip(record.as_ref())
             && planned.action == Action::NoOp
@@ -73,9 +82,10 @@ impl Applier<'_> {
             let read_at = record.resource.facts.read_at;
             let mut settled = evaluated.to_record(object, read_at);
             let read_at = read_at.filter(|_| change.refreshed);
-            settled.values.verified = read_at.and_then(|at| runner.verification(&evaluated, at));
+            settled.values.verified =
+                read_at.and_then(|at| runner.verifier.verification(&evaluated, at));
             settled.facts.mark = record.resource.facts.mark;
-            runner.fill(address, &settled);
+            runner.evaluation.fill(address, &settled);
             let update = state_change(address, change.action.into(), RecordWrite::Put(settled));
             self.transaction.record(vec![update]).await?;
             self.mark_finished(address);
@@ -98,7 +108,7 @@ impl Applier<'_> {
         slot: Slot,
     ) -> Result<()> {
         let (runner, address) = (self.runner, evaluated.address());
-        let provider = runner.provider(&evaluated.binding).await?;
+        let provider = runner.pool.provider(&evaluated.binding).await?;
         let creates = change.action != Action::Update;
         let work = match change.action {
             Action::Create => ProviderCall::Create,
@@ -111,13 +121,17 @@ impl Applier<'_> {
             self.transaction.confirm_locks().await?;
         }
         let before = change.before.as_ref().filter(|_| !creates);
-        let id = before.and_then(|before| runner.public_id(before, &change.sensitive));
-        let underway = runner.start_call(address, work, id);
+        let id = before.and_then(|before| runner.sensitivity.public_id(before, &change.sensitive));
+        let underway = runner.reporter.start_call(address, work, id);
         let applied = provider.apply(planned).await;
-        runner.report_warnings(address, applied.warnings);
+        runner.reporter.report_warnings(address, applied.warnings);
         let object = match (applied.outcome, applied.error) {
             (ApplyOutcome::Saved(mut object), None) => {
-                runner.add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
+                runner.sensitivity.add_recorded_marks(
+                    evaluated,
+                    &object.value,
+                    &mut object.sensitive,
+                );
                 object
             }
             (outcome, error) => {
@@ -128,7 +142,7 @@ impl Applier<'_> {
 
         let now = Timestamp::now();
         let mut resource = evaluated.to_record(object.clone(), Some(now));
-        resource.values.verified = runner.verification(evaluated, now);
+        resource.values.verified = runner.verifier.verification(evaluated, now);
         let id = type_and_id(&resource).filter(|_| creates);
         let entries = self.writes_for(change, change.action.into(), resource.clone());
         let recording = async {
@@ -145,7 +159,7 @@ impl Applier<'_> {
             if change.forgets {
                 self.count(|tally| &mut tally.forgotten);
             }
-            underway.finish(runner.id_of(&resource));
+            underway.finish(runner.sensitivity.id_of(&resource));
             Ok::<(), RunError>(())
         };
         let reading = async {
@@ -164,7 +178,7 @@ impl Applier<'_> {
                 values::fulfils(&found.value, &planned.after)
             })
             .unwrap_or(object);
-        runner.fill_object_checked(address, &object)
+        runner.evaluation.fill_object_checked(address, &object)
     }
 
     /// Records the read that follows a change, so that a provider's normalization is not later
@@ -180,9 +194,10 @@ impl Applier<'_> {
         let address = evaluated.address();
         let mut found = self
             .runner
+            .reporter
             .accept_reply(address, found)
             .unwrap_or_else(|error| {
-                (self.runner).warn(format!(
+                (self.runner.reporter).warn(format!(
                     "{address} is applied, but reading it back failed: {error}"
                 ));
                 None
@@ -190,7 +205,11 @@ impl Applier<'_> {
         let mut settled = recorded.clone();
         match &mut found {
             Some(object) => {
-                (self.runner).add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
+                (self.runner.sensitivity).add_recorded_marks(
+                    evaluated,
+                    &object.value,
+                    &mut object.sensitive,
+                );
                 settled = evaluated_node::with_object(settled, object.clone());
             }
             None => settled.facts.read_at = None,
@@ -219,7 +238,7 @@ impl Applier<'_> {
     /// Whether the provider plans no change for `object`. An error counts as `false`, and is left
     /// for the next plan to report.
     async fn needs_no_change(&self, evaluated: &EvaluatedNode, object: &Object) -> bool {
-        let Ok(provider) = self.runner.provider(&evaluated.binding).await else {
+        let Ok(provider) = self.runner.pool.provider(&evaluated.binding).await else {
             return false;
         };
         let answer = provider.plan(&evaluated.request(Some(object), false)).await;
@@ -268,8 +287,8 @@ impl Applier<'_> {
         error: Option<providers::Error>,
         recording: impl Future<Output = Result<()>>,
     ) -> RunError {
-        self.runner.halt();
-        let complaint = error.map(|error| self.runner.node_error(address, &error));
+        self.runner.scheduler.halt();
+        let complaint = error.map(|error| self.runner.reporter.node_error(address, &error));
         let errors = complaint.into_iter().chain(recording.await.err());
         RunError::gather(errors).err().unwrap_or(RunError::Halted)
     }
@@ -285,7 +304,11 @@ impl Applier<'_> {
         let creates = change.action != Action::Update;
         match outcome {
             ApplyOutcome::Saved(mut object) | ApplyOutcome::Tainted(mut object) => {
-                (self.runner).add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
+                (self.runner.sensitivity).add_recorded_marks(
+                    evaluated,
+                    &object.value,
+                    &mut object.sensitive,
+                );
                 let mut resource = evaluated.to_unverified_record(object, None);
                 resource.facts.tainted = creates;
                 // An update that failed may have left the old values or the new.
@@ -326,6 +349,10 @@ impl Applier<'_> {
     fn diff(&self, change: &Change, after: &Resource) -> String {
         let before = change.before.as_ref().unwrap_or(&Value::Null);
         let sensitive = [&change.sensitive[..], &after.values.sensitive].concat();
-        (self.runner).logged_diff(&change.addr, [before, &after.values.attributes], sensitive)
+        (self.runner.sensitivity).logged_diff(
+            &change.addr,
+            [before, &after.values.attributes],
+            sensitive,
+        )
     }
 }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Applier, state_change};
-use crate::engine::run::event::CallInProgress;
 use crate::engine::run::pool::ProviderBinding;
-use crate::engine::run::walk::Slot;
+use crate::engine::run::reporter::CallInProgress;
+use crate::engine::run::scheduler::Slot;
 use crate::engine::run::{ProviderCall, Result, RunError, evaluated_node};
 use crate::model::{Action, Address, Mode, Value};
 use crate::providers::ApplyOutcome;
@@ -33,7 +33,7 @@ impl Applier<'_> {
             if record.resource.facts.mode == Mode::Managed {
                 let binding = match target.binding {
                     Some(binding) => binding,
-                    None => self.runner.owner_binding(&record)?,
+                    None => self.runner.ownership.owner_binding(&record)?,
                 };
                 let survivors = self.survivors(&record, target.name_collisions, &binding);
                 underway = (self.destroy_object(&record, &binding, &survivors, action)).await?;
@@ -65,7 +65,7 @@ impl Applier<'_> {
         if forgotten.is_empty() {
             return Ok(());
         }
-        self.runner.require_running()?;
+        self.runner.scheduler.require_running()?;
         let records = forgotten.iter().filter_map(|it| self.record_at(&it.addr));
         let removals = records.map(|record| self.removal(&record, Action::Forget));
         self.transaction.record(removals.collect()).await?;
@@ -80,7 +80,11 @@ impl Applier<'_> {
         let (address, values) = (&record.address, &record.resource.values);
         let sides = [&values.attributes, &Value::Null];
         state::RecordChange {
-            diff: Some((self.runner).logged_diff(address, sides, values.sensitive.clone())),
+            diff: Some((self.runner.sensitivity).logged_diff(
+                address,
+                sides,
+                values.sensitive.clone(),
+            )),
             ..state_change(address, action.into(), RecordWrite::Remove)
         }
     }
@@ -104,12 +108,12 @@ impl Applier<'_> {
             _ => (&record.address, ProviderCall::Destroy),
         };
         if resource.facts.mark == Some(RefreshMark::Gone) || !survivors.is_empty() {
-            let Some(found) = runner.read_object(shown_as, resource, binding).await? else {
+            let Some(found) = runner.objects.read(shown_as, resource, binding).await? else {
                 return Ok(None);
             };
             for survivor in survivors {
                 if self.is_held_by(survivor, (resource, &found), binding)? {
-                    runner.warn(format!(
+                    runner.reporter.warn(format!(
                         "the old object of {shown_as} is the one that {} has now, so it stays",
                         survivor.address
                     ));
@@ -119,19 +123,25 @@ impl Applier<'_> {
         }
 
         let type_name = &resource.facts.type_name;
-        let mut object = (runner.upgrade(shown_as, resource, binding, type_name)).await?;
-        let provider = runner.provider(binding).await?;
+        let mut object = (runner
+            .objects
+            .upgrade(shown_as, resource, binding, type_name))
+        .await?;
+        let provider = runner.pool.provider(binding).await?;
         if action == Some(Action::Delete) {
             // If the plan did not refresh the record, it did not have the provider plan the destroy
             // either.
             let answer = provider.plan_destroy(type_name, &object).await;
-            object.private = runner.accept_reply(shown_as, answer)?;
+            object.private = runner.reporter.accept_reply(shown_as, answer)?;
         }
         self.transaction.confirm_locks().await?;
-        runner.require_running()?;
-        let underway = runner.start_call(shown_as, work, runner.id_of(resource));
+        runner.scheduler.require_running()?;
+        let underway =
+            runner
+                .reporter
+                .start_call(shown_as, work, runner.sensitivity.id_of(resource));
         let applied = provider.destroy(type_name, &object).await;
-        runner.report_warnings(shown_as, applied.warnings);
+        runner.reporter.report_warnings(shown_as, applied.warnings);
         if applied.error.is_some() || !matches!(applied.outcome, ApplyOutcome::Gone) {
             let keeping = self.record_failed_destroy(record, applied.outcome);
             return Err(self.fail(shown_as, applied.error, keeping).await);

@@ -21,16 +21,21 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use plan_and_apply::Reviewer;
+pub use begin::begin;
+pub use guards::outstanding;
+pub use plan_and_apply::{Reviewer, plan_and_apply};
 
 use super::duplicates::DuplicateIndex;
+use super::error::require_none;
 use super::judge::Judgement;
-use super::{Event, LoadedPlan, Result, RunError, Runner, SavedPlan, conditions};
+use super::{Event, LoadedPlan, Result, RunError, Runner, SavedPlan};
 use crate::model::plan::Change;
 use crate::model::{Address, Value};
 use crate::state::{
     self, FinishRequest, Record, RecordAction, RecordWrite, Transaction, TxnId, TxnStatus,
 };
+use begin::begin_request;
+use guards::{require_complete_destroy, select_changes};
 
 /// The options of an apply.
 #[derive(Default)]
@@ -91,94 +96,86 @@ struct Applier<'a> {
     tally: Cell<ChangeCounts>,
 }
 
-impl Runner {
-    /// Applies a plan. `Err` means that no transaction began; a later error is returned in
-    /// [`ApplyResult::failure`].
-    pub async fn apply(&self, loaded: &LoadedPlan, request: &ApplyOptions) -> Result<ApplyResult> {
-        self.apply_unless(None, loaded, request).await
-    }
+/// Applies a plan, unless `refusal` is set. Then it only logs a rejected transaction.
+pub async fn apply_unless(
+    runner: &Runner,
+    refusal: Option<RunError>,
+    loaded: &LoadedPlan,
+    request: &ApplyOptions,
+) -> Result<ApplyResult> {
+    let (plan, progress) = (&loaded.plan, &loaded.progress);
+    let selected = select_changes(runner, loaded, request)?;
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(RunError::Entropy)?;
+    (runner.evaluation.root()).set_clock(plan.document.created, Some(seed));
+    runner.evaluation.read_variables(&runner.state)?;
+    plan.document.note_secrets(runner.sensitivity.secrets());
+    let remaining = progress.remaining();
+    let scope = (selected != remaining).then(|| progress.scope(&selected));
+    let locks = begin_request(runner, loaded, request, &selected, scope.as_ref());
+    let wrote_policies = !locks.policy_edits.is_empty();
+    let transaction = begin(runner, locks).await?;
+    runner.reporter.emit(Event::Locked {
+        transaction: transaction.id().to_string(),
+    });
+    let pending = plan.pending().filter(|c| remaining.contains(&c.addr));
+    let mut applier = Applier {
+        runner,
+        loaded,
+        plan,
+        transaction,
+        pending: pending.map(|change| (&change.addr, change)).collect(),
+        selected,
+        scope,
+        judgement: None,
+        stage_judgement: None,
+        visited: RefCell::default(),
+        finished: RefCell::default(),
+        created: RefCell::default(),
+        duplicates: DuplicateIndex::default(),
+        tally: Cell::default(),
+    };
 
-    /// Applies a plan, unless `refusal` is set. Then it only logs a rejected transaction.
-    async fn apply_unless(
-        &self,
-        refusal: Option<RunError>,
-        loaded: &LoadedPlan,
-        request: &ApplyOptions,
-    ) -> Result<ApplyResult> {
-        let (plan, progress) = (&loaded.plan, &loaded.progress);
-        let selected = self.select_changes(loaded, request)?;
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(RunError::Entropy)?;
-        self.root().set_clock(plan.document.created, Some(seed));
-        self.read_variables()?;
-        plan.document.note_secrets(self.secrets());
-        let remaining = progress.remaining();
-        let scope = (selected != remaining).then(|| progress.scope(&selected));
-        let begin = self.begin_request(loaded, request, &selected, scope.as_ref());
-        let wrote_policies = !begin.policy_edits.is_empty();
-        let transaction = self.begin(begin).await?;
-        self.emit(Event::Locked {
-            transaction: transaction.id().to_string(),
-        });
-        let pending = plan.pending().filter(|c| remaining.contains(&c.addr));
-        let mut applier = Applier {
-            runner: self,
-            loaded,
-            plan,
-            transaction,
-            pending: pending.map(|change| (&change.addr, change)).collect(),
-            selected,
-            scope,
-            judgement: None,
-            stage_judgement: None,
-            visited: RefCell::default(),
-            finished: RefCell::default(),
-            created: RefCell::default(),
-            duplicates: DuplicateIndex::default(),
-            tally: Cell::default(),
-        };
-
-        let mut finish = FinishRequest::default();
-        let mut errors = Vec::new();
-        if let Some(refusal) = applier.pass_guards().await.err().or(refusal) {
-            finish.status = TxnStatus::Rejected;
-            errors.push(refusal);
-        } else {
-            errors.extend(self.with_providers(applier.run()).await.err());
-            match applier.outputs(errors.is_empty()) {
-                Ok((outputs, failures)) => {
-                    finish.outputs = outputs;
-                    errors.extend(conditions::require_none(failures).err());
-                }
-                // After a failure the root may lack values, so only that failure is reported.
-                Err(error) if errors.is_empty() => errors.push(error),
-                Err(_) => {}
+    let mut finish = FinishRequest::default();
+    let mut errors = Vec::new();
+    if let Some(refusal) = applier.pass_guards().await.err().or(refusal) {
+        finish.status = TxnStatus::Rejected;
+        errors.push(refusal);
+    } else {
+        errors.extend(runner.with_providers(applier.run()).await.err());
+        match applier.outputs(errors.is_empty()) {
+            Ok((outputs, failures)) => {
+                finish.outputs = outputs;
+                errors.extend(require_none(failures).err());
             }
-            if errors.is_empty() && applier.is_whole() {
-                errors.extend(self.require_complete_destroy(loaded).err());
-            }
-            if !errors.is_empty() {
-                finish.status = TxnStatus::Failed;
-            }
+            // After a failure the root may lack values, so only that failure is reported.
+            Err(error) if errors.is_empty() => errors.push(error),
+            Err(_) => {}
         }
-        let (tally, failure) = (applier.tally.get(), RunError::gather(errors).err());
-        let changed_outputs = finish.outputs.keys().cloned().collect();
-        finish.summary = tally.to_string();
-        finish.error = failure.as_ref().map(RunError::to_string);
-        finish.notes = (applier.judgement.as_ref()).map_or(Vec::new(), |j| j.verdicts.notes());
-        let unfinished = applier.transaction.finish(finish).await.err();
-        let failure = RunError::gather(failure.into_iter().chain(unfinished.map(Into::into))).err();
-        let finished = applier.finished.take();
-        Ok(ApplyResult {
-            transaction: applier.transaction.id().clone(),
-            tally,
-            remaining: remaining.difference(&finished).count(),
-            finished: finished.into_iter().collect(),
-            wrote_policies: wrote_policies && failure.is_none(),
-            changed_outputs,
-            failure,
-        })
+        if errors.is_empty() && applier.is_whole() {
+            errors.extend(require_complete_destroy(runner, loaded).err());
+        }
+        if !errors.is_empty() {
+            finish.status = TxnStatus::Failed;
+        }
     }
+    let (tally, failure) = (applier.tally.get(), RunError::gather(errors).err());
+    let changed_outputs = finish.outputs.keys().cloned().collect();
+    finish.summary = tally.to_string();
+    finish.error = failure.as_ref().map(RunError::to_string);
+    finish.notes = (applier.judgement.as_ref()).map_or(Vec::new(), |j| j.verdicts.notes());
+    let unfinished = applier.transaction.finish(finish).await.err();
+    let failure = RunError::gather(failure.into_iter().chain(unfinished.map(Into::into))).err();
+    let finished = applier.finished.take();
+    Ok(ApplyResult {
+        transaction: applier.transaction.id().clone(),
+        tally,
+        remaining: remaining.difference(&finished).count(),
+        finished: finished.into_iter().collect(),
+        wrote_policies: wrote_policies && failure.is_none(),
+        changed_outputs,
+        failure,
+    })
 }
 
 impl fmt::Display for ChangeCounts {

@@ -19,11 +19,14 @@ impl Applier<'_> {
         let complete = succeeded && self.is_whole();
         let recorded = self.transaction.snapshot();
         let (mut edits, mut failures) = (BTreeMap::new(), Vec::new());
-        if !self.plan.document.destroy && self.needs_walk() && self.runner.root().has_outputs() {
+        if !self.plan.document.destroy
+            && self.needs_walk()
+            && self.runner.evaluation.root().has_outputs()
+        {
             self.withdraw_unapplied();
             let outputs = match &self.plan.targeted {
-                Some(part) => self.runner.root().outputs_of(part)?,
-                None => self.runner.root().outputs()?,
+                Some(part) => self.runner.evaluation.root().outputs_of(part)?,
+                None => self.runner.evaluation.root().outputs()?,
             };
             for output in outputs {
                 if !output.verdict.failures.is_empty() {
@@ -58,7 +61,7 @@ impl Applier<'_> {
     /// Resets the nodes that the apply did not visit, so that no planned value stays in the root.
     fn withdraw_unapplied(&self) {
         let (visited, snapshot) = (self.visited.borrow(), self.runner.state.snapshot());
-        for node in self.runner.nodes() {
+        for node in self.runner.evaluation.nodes() {
             let address = &node.address;
             if visited.contains(address) {
                 continue;
@@ -67,7 +70,7 @@ impl Applier<'_> {
                 self.fill_unchanged(address, &snapshot);
             } else if node.mode() == Some(Mode::Call) {
                 let unknown = Value::map([("result", Value::Unknown)]);
-                self.runner.root().fill(address, &unknown, &[]);
+                self.runner.evaluation.root().fill(address, &unknown, &[]);
             }
         }
     }
@@ -79,10 +82,10 @@ impl Applier<'_> {
         if let Some(change) = pending.filter(|_| !self.finished.borrow().contains(address)) {
             if let Some(shape) = &change.after {
                 let unknown = shape.map_children(|_, _| Value::Unknown);
-                self.runner.root().fill(address, &unknown, &[]);
+                self.runner.evaluation.root().fill(address, &unknown, &[]);
             }
         } else if let Some(resource) = self.prior_resource(address, snapshot) {
-            self.runner.fill(address, resource);
+            self.runner.evaluation.fill(address, resource);
         }
     }
 }

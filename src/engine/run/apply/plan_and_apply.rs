@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use super::{ApplyOptions, ApplyResult};
+use super::guards::select_changes;
+use super::{ApplyOptions, ApplyResult, apply_unless};
 use crate::engine::plan_report::PlanReport;
 use crate::engine::run::{Event, JudgedPlan, LoadedPlan, PlanOptions, RunError, Runner};
 use crate::state;
@@ -20,39 +21,39 @@ pub trait Reviewer {
     async fn approve(&self, loaded: &LoadedPlan) -> Result<(), Self::Error>;
 }
 
-impl Runner {
-    /// Plans, shows the plan and applies it. A run that held a lock has usually changed the locked
-    /// records, so while the lock timeout allows, a stale plan is made and reviewed again.
-    pub async fn plan_and_apply<R: Reviewer>(
-        &self,
-        options: &PlanOptions,
-        mut request: ApplyOptions,
-        reviewer: &R,
-    ) -> Result<(LoadedPlan, ApplyResult), R::Error> {
-        loop {
-            let loaded = LoadedPlan::fresh(self.plan(options).await?.plan)?;
-            let mut report = PlanReport::of_plan(&loaded.plan, &self.state.snapshot());
-            // The apply judges the plan anyway. Only a person needs the verdicts beforehand.
-            let submitted = reviewer.is_interactive().then(|| self.submit(&loaded.plan));
-            if let Some(Ok(submitted)) = &submitted {
-                report.review = submitted.review(None).await?;
+/// Plans, shows the plan and applies it. A run that held a lock has usually changed the locked
+/// records, so while the lock timeout allows, a stale plan is made and reviewed again.
+pub async fn plan_and_apply<R: Reviewer>(
+    runner: &Runner,
+    options: &PlanOptions,
+    mut request: ApplyOptions,
+    reviewer: &R,
+) -> Result<(LoadedPlan, ApplyResult), R::Error> {
+    loop {
+        let loaded = LoadedPlan::fresh(runner.plan(options).await?.plan)?;
+        let mut report = PlanReport::of_plan(&loaded.plan, &runner.state.snapshot());
+        // The apply judges the plan anyway. Only a person needs the verdicts beforehand.
+        let submitted = reviewer
+            .is_interactive()
+            .then(|| runner.submit(&loaded.plan));
+        if let Some(Ok(submitted)) = &submitted {
+            report.review = submitted.review(None).await?;
+        }
+        reviewer.show(&loaded, &report)?;
+        select_changes(runner, &loaded, &request)?;
+        let refusal = submitted.and_then(|it| it.and_then(JudgedPlan::accept).err());
+        if refusal.is_none() && loaded.plan.has_changes() {
+            reviewer.approve(&loaded).await?;
+        }
+        let waiting_since = Instant::now();
+        match apply_unless(runner, refusal, &loaded, &request).await {
+            Err(RunError::State(state::Error::Stale(_))) if !request.lock_timeout.is_zero() => {
+                runner.reporter.emit(Event::PlanningAgain);
+                let waited = waiting_since.elapsed();
+                request.lock_timeout = request.lock_timeout.saturating_sub(waited);
+                runner.start_over().await?;
             }
-            reviewer.show(&loaded, &report)?;
-            self.select_changes(&loaded, &request)?;
-            let refusal = submitted.and_then(|it| it.and_then(JudgedPlan::accept).err());
-            if refusal.is_none() && loaded.plan.has_changes() {
-                reviewer.approve(&loaded).await?;
-            }
-            let waiting_since = Instant::now();
-            match self.apply_unless(refusal, &loaded, &request).await {
-                Err(RunError::State(state::Error::Stale(_))) if !request.lock_timeout.is_zero() => {
-                    self.emit(Event::PlanningAgain);
-                    let waited = waiting_since.elapsed();
-                    request.lock_timeout = request.lock_timeout.saturating_sub(waited);
-                    self.start_over().await?;
-                }
-                applied => return Ok((loaded, applied?)),
-            }
+            applied => return Ok((loaded, applied?)),
         }
     }
 }

@@ -37,9 +37,10 @@ impl Applier<'_> {
         let known = |address: &Address| self.prior_resource(address, snapshot);
         // The owning instance may itself be generated from a node's value, and not be discovered
         // yet.
-        let lacks_owner = |record: &&Arc<Record>| matches!(runner.owner_key(record), Ok(None));
+        let lacks_owner =
+            |record: &&Arc<Record>| matches!(runner.ownership.owner_key(record), Ok(None));
         if self.plan.targeted.is_some() || to_destroy.iter().any(lacks_owner) {
-            runner.discover_from_prior_values(known).await?;
+            runner.prior_values.discover(known).await?;
         }
         let recreated = self.selected.iter().filter_map(|address| {
             let change = self.pending.get(address)?;
@@ -50,12 +51,13 @@ impl Applier<'_> {
         });
         let recreated: Vec<_> = recreated.collect();
 
-        let has_all_nodes = runner.root().require_all_nodes().is_ok();
+        let has_all_nodes = runner.evaluation.root().require_all_nodes().is_ok();
         let replaced = to_destroy.iter().filter_map(|record| {
             let address = &record.address;
             let planned = self.plan.details.get(address)?.config_digest.as_ref()?;
             Some((
                 runner
+                    .evaluation
                     .node(address)
                     .filter(|node| has_all_nodes || !node.waits)?,
                 planned,
@@ -64,19 +66,23 @@ impl Applier<'_> {
         let replaced: Vec<_> = replaced.collect();
         let mut wanted: BTreeSet<_> = self.plan.remote_outputs.keys().cloned().collect();
         for record in to_destroy.iter().chain(&recreated) {
-            wanted.extend(runner.owner_inputs(record)?);
+            wanted.extend(runner.ownership.owner_inputs(record)?);
         }
         wanted.extend(
             replaced
                 .iter()
                 .flat_map(|(node, _)| node.dependencies.clone()),
         );
-        (runner.fill_prior_values(wanted, known, |at| self.pending.contains_key(at))).await?;
+        (runner
+            .prior_values
+            .fill(wanted, known, |at| self.pending.contains_key(at)))
+        .await?;
 
         // Check the inputs of replacements now: once the old object is destroyed it is too late.
         for (node, planned) in replaced {
             if runner
-                .evaluate_node(&node)?
+                .nodes
+                .evaluate(&node)?
                 .digest
                 .is_some_and(|now| now != *planned)
             {
@@ -86,17 +92,18 @@ impl Applier<'_> {
         }
         let steps = recreated.iter().map(|record| record.address.clone());
         runner
+            .scheduler
             .run_each(steps, async |at| self.require_gone(at, snapshot).await)
             .await?;
 
         let mut bindings = HashMap::new();
         for record in to_destroy {
-            let binding = runner.owner_binding(record)?;
+            let binding = runner.ownership.owner_binding(record)?;
             if binding.is_known() {
                 bindings.insert(record.address.clone(), binding);
                 continue;
             }
-            for input in runner.owner_inputs(record)? {
+            for input in runner.ownership.owner_inputs(record)? {
                 order.require_input(input, record.address.clone());
             }
         }
@@ -113,18 +120,20 @@ impl Applier<'_> {
             return Ok(());
         };
         let Some(key) = runner
+            .ownership
             .owner_key(record)?
             .filter(|key| change.provider.as_ref() == Some(key))
         else {
             return Ok(());
         };
-        let binding = runner.binding(&key)?;
-        let inputs = runner.owner_inputs(record)?;
+        let binding = runner.pool.binding(&key)?;
+        let inputs = runner.ownership.owner_inputs(record)?;
         if !binding.is_known() || inputs.iter().any(|input| self.pending.contains_key(input)) {
             return Ok(());
         }
         match runner
-            .read_object(address, &record.resource, &binding)
+            .objects
+            .read(address, &record.resource, &binding)
             .await?
         {
             Some(_) => Err(self.diverged(address, "the plan found its object gone, but it exists")),

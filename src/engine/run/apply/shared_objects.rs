@@ -64,7 +64,7 @@ impl Applier<'_> {
         let Resource { facts, values } = &survivor.resource;
         if facts.type_name != old.facts.type_name
             || values.provider_config_digest != binding.digest
-            || !self.runner.is_owned_by(survivor, binding)?
+            || !self.runner.ownership.is_owned_by(survivor, binding)?
             || found.value.get("id") != values.attributes.get("id")
         {
             return Ok(false);
@@ -112,11 +112,11 @@ impl Applier<'_> {
             .filter(|it| it.resource.facts.read_at.is_some())
         {
             let (address, mut resource) = (&survivor.address, survivor.resource.clone());
-            let Ok(binding) = self.runner.owner_binding(survivor) else {
+            let Ok(binding) = self.runner.ownership.owner_binding(survivor) else {
                 continue;
             };
             if binding.is_known()
-                && let Ok(None) = self.runner.read_object(address, &resource, &binding).await
+                && let Ok(None) = self.runner.objects.read(address, &resource, &binding).await
             {
                 resource.facts.mark = Some(RefreshMark::Gone);
                 let marked = (address.clone(), Refresh::new(survivor, resource, false));

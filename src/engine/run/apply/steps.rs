@@ -8,7 +8,7 @@ use super::Applier;
 use super::destroy::DestroyTarget;
 use crate::engine::root::{ConditionKind, Node};
 use crate::engine::run::order::{ApplyOrder, ApplyStep};
-use crate::engine::run::walk::Slot;
+use crate::engine::run::scheduler::Slot;
 use crate::engine::run::{Result, RunError, evaluated_node};
 use crate::model::plan::Change;
 use crate::model::{Address, Mode};
@@ -64,11 +64,11 @@ impl Applier<'_> {
         let mut is_last = self.plan.document.destroy;
         loop {
             let steps = self.steps(&order, &done.borrow(), is_last);
-            self.runner.walk(&steps, &run).await?;
+            self.runner.scheduler.walk(&steps, &run).await?;
             if is_last {
                 break;
             }
-            is_last = self.runner.root().discover()?.is_empty();
+            is_last = self.runner.evaluation.root().discover()?.is_empty();
         }
         self.forget().await?;
         let mut selected = self
@@ -79,12 +79,12 @@ impl Applier<'_> {
             return Err(self.diverged(lost, UNDECLARED));
         }
         if self.is_whole() && !self.plan.document.destroy {
-            self.runner.root().check()?;
+            self.runner.evaluation.root().check()?;
         }
         if !self.plan.document.destroy {
-            (self.runner).warn_of_checks(|at| self.visited.borrow().contains(at));
+            (self.runner.reporter).warn_of_checks(|at| self.visited.borrow().contains(at));
         }
-        self.runner.require_running()
+        self.runner.scheduler.require_running()
     }
 
     /// Whether this stage destroys the old object at `address`. A deposed object stays while its
@@ -115,7 +115,7 @@ impl Applier<'_> {
             let is_done = |at: &Address| {
                 done.contains(&ApplyStep::Visit(at.clone())) || !self.is_targeted(at)
             };
-            for (address, needs) in self.runner.unvisited(is_done) {
+            for (address, needs) in self.runner.evaluation.unvisited(is_done) {
                 let step = ApplyStep::Visit(address);
                 let earlier = needs
                     .into_iter()
@@ -156,7 +156,7 @@ impl Applier<'_> {
     }
 
     async fn visit(&self, address: &Address, snapshot: &Snapshot, slot: Slot) -> Result<()> {
-        let node = self.runner.node(address);
+        let node = self.runner.evaluation.node(address);
         let is_looked_at = self.is_targeted(address) && !self.plan.document.destroy;
         let Some(node) = node.filter(|_| is_looked_at) else {
             return Ok(());
@@ -165,12 +165,16 @@ impl Applier<'_> {
         if !evaluated_node::is_recorded(&node) {
             let has_effects = matches!(node.mode(), Some(Mode::Ephemeral | Mode::Data));
             if self.in_scope(address) || !has_effects {
-                runner.check_conditions(&node, ConditionKind::Pre)?;
-                runner.run_unrecorded(&node).await?;
-                runner.check_conditions(&node, ConditionKind::Post)?;
+                runner
+                    .evaluation
+                    .check_conditions(&node, ConditionKind::Pre)?;
+                runner.unrecorded.run(&node).await?;
+                runner
+                    .evaluation
+                    .check_conditions(&node, ConditionKind::Post)?;
             }
         } else if let Some(change) = self.selected_change(address).filter(|it| !it.removes()) {
-            if runner.root().has_disappeared(address) {
+            if runner.evaluation.root().has_disappeared(address) {
                 return Err(self.diverged(address, UNDECLARED));
             }
             self.require_decided(&node, ConditionKind::Pre)?;
@@ -178,9 +182,15 @@ impl Applier<'_> {
             self.require_decided(&node, ConditionKind::Post)?;
         } else {
             self.fill_unchanged(address, snapshot);
-            if !self.pending.contains_key(address) && !runner.root().has_disappeared(address) {
-                runner.check_conditions(&node, ConditionKind::Pre)?;
-                runner.check_conditions(&node, ConditionKind::Post)?;
+            if !self.pending.contains_key(address)
+                && !runner.evaluation.root().has_disappeared(address)
+            {
+                runner
+                    .evaluation
+                    .check_conditions(&node, ConditionKind::Pre)?;
+                runner
+                    .evaluation
+                    .check_conditions(&node, ConditionKind::Post)?;
             }
         }
         self.visited.borrow_mut().insert(address.clone());
@@ -190,12 +200,9 @@ impl Applier<'_> {
     /// Checks a node's conditions, and fails on an unknown one, which has no later chance to be
     /// checked.
     fn require_decided(&self, node: &Node, kind: ConditionKind) -> Result<()> {
-        match self.runner.check_conditions(node, kind)? {
+        match self.runner.evaluation.check_conditions(node, kind)? {
             true => Ok(()),
-            false => Err(RunError::ConditionUnknown(
-                node.address.clone(),
-                kind.name(),
-            )),
+            false => Err(RunError::ConditionUnknown(node.address.clone(), kind)),
         }
     }
 
@@ -205,6 +212,6 @@ impl Applier<'_> {
             detail: String::new(),
             path: Default::default(),
         };
-        RunError::Diverged(self.runner.locate(address, vec![said]))
+        RunError::Diverged(self.runner.reporter.locate(address, vec![said]))
     }
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use jiff::Timestamp;
 
+use super::reasons::Reason;
 use super::{Decision, Planner, Proposal, Purpose, RefreshSelection};
-use crate::engine::run::conditions::require_none;
-use crate::engine::run::error::quoted;
+use crate::engine::run::error::{quoted, require_none};
 use crate::engine::run::graph::Graph;
 use crate::engine::run::{
     OutputChange, PolicyChange, Result, RootFingerprint, SavedPlan, evaluated_node,
@@ -23,7 +23,7 @@ impl Planner<'_> {
     ) -> Result<Proposal> {
         let mut plan = self.empty_plan(policies)?;
         let mut decided = self.decisions.take();
-        let nodes = self.runner.nodes();
+        let nodes = self.runner.evaluation.nodes();
         let declared = nodes.iter().filter_map(|n| decided.remove(&n.address)?);
         let mut skipped = Vec::new();
         for decision in declared.chain(deletes) {
@@ -52,16 +52,20 @@ impl Planner<'_> {
         // An import that changes nothing got its values only from `annotate`, so mark them now.
         for change in plan.document.changes.iter_mut().filter(|it| it.imported) {
             let sides = Vec::from_iter(change.before.iter().chain(&change.after));
-            (self.runner).add_display_marks(&change.addr, &sides, &mut change.sensitive);
+            (self.runner.sensitivity).add_display_marks(
+                &change.addr,
+                &sides,
+                &mut change.sensitive,
+            );
         }
-        plan.warnings = self.runner.warnings.take().into_iter().collect();
+        plan.warnings = self.runner.reporter.take_warnings();
         Ok(Proposal { plan, skipped })
     }
 
     fn empty_plan(&self, policies: Vec<PolicyChange>) -> Result<SavedPlan> {
         let runner = self.runner;
-        let RootFingerprint { files, versions } = runner.fingerprint()?;
-        let mut root = runner.root();
+        let RootFingerprint { files, versions } = runner.pool.fingerprint()?;
+        let mut root = runner.evaluation.root();
         let labels = runner.state.run();
         let document = Plan {
             format: Plan::FORMAT,
@@ -88,9 +92,9 @@ impl Planner<'_> {
         Ok(SavedPlan {
             format: SavedPlan::FORMAT,
             salt: state::random_hex::<16>(),
-            tags: crate::hcl::without_ephemeral(&runner.tags),
+            tags: crate::hcl::without_ephemeral(runner.evaluation.tags()),
             public_tags: (self.options.will_be_saved)
-                .then(|| root.public_tags(&runner.variables))
+                .then(|| root.public_tags(runner.evaluation.variables()))
                 .flatten(),
             files,
             versions,
@@ -144,10 +148,11 @@ impl Planner<'_> {
             );
             moved.provider = change.provider.clone();
             moved.set_references(change.references());
-            moved.reasons = vec![match self.moves.is_followed_to(&address) {
-                true => format!("moved from {from}"),
-                false => format!("moved from {from} by $from"),
-            }];
+            let reason = match self.moves.is_followed_to(&address) {
+                true => Reason::Moved(from.clone()),
+                false => Reason::Claimed(from.clone()),
+            };
+            moved.reasons = vec![reason.to_string()];
             changes.push(moved);
             stats.moved += 1;
         }
@@ -157,14 +162,15 @@ impl Planner<'_> {
             if let Some(reading) = self.reading(record) {
                 change.refreshed = true;
                 change.drifted = reading.has_drifted();
-                change.reasons.push(reading.reason());
+                change.reasons.push(reading.reason().to_string());
             } else if !change.refreshed {
                 match self.is_expired(&address, record) {
                     true => stats.not_read += 1,
                     false => stats.fresh += 1,
                 }
                 if change.mode == Mode::Managed {
-                    change.reasons.push(self.reason_unread(&address, record));
+                    let reason = self.reason_unread(&address, record);
+                    change.reasons.push(reason.to_string());
                 }
             }
         }
@@ -198,13 +204,14 @@ impl Planner<'_> {
     /// all the secrets known of which the object may hold a copy.
     fn add_display_marks(&self, Decision { change, detail, .. }: &mut Decision) {
         let sides = Vec::from_iter(change.before.iter().chain(&change.after));
-        (self.runner).add_display_marks(&change.addr, &sides, &mut change.sensitive);
+        (self.runner.sensitivity).add_display_marks(&change.addr, &sides, &mut change.sensitive);
         if change.mode == Mode::Data {
             // Nobody reviews a data source's values, so every possible copy can be hidden.
-            (self.runner.secrets()).mark_all_copies(&sides, &mut change.sensitive);
+            (self.runner.sensitivity.secrets()).mark_all_copies(&sides, &mut change.sensitive);
         }
         if let Some((known, sensitive)) = detail.as_mut().and_then(|it| it.awaited.as_mut()) {
             self.runner
+                .sensitivity
                 .add_display_marks(&change.addr, &[known], sensitive);
         }
     }
@@ -248,18 +255,18 @@ impl Planner<'_> {
     /// Adds the outputs to the plan. `hidden` holds the untargeted nodes that may have become
     /// sensitive.
     fn plan_outputs(&self, plan: &mut SavedPlan, hidden: &BTreeSet<Address>) -> Result<()> {
-        let mut root = self.runner.root();
+        let mut root = self.runner.evaluation.root();
         let declared = match (self.options.purpose, &self.targeted) {
             (Purpose::Destroy, _) => Vec::new(),
             (_, None) => root.outputs()?,
             (_, Some(part)) => root.outputs_of(part)?,
         };
         let mut recorded = self.snapshot.outputs().clone();
-        let hides = |old: &state::Output| old.holds_secret(self.runner.secrets());
+        let hides = |old: &state::Output| old.holds_secret(self.runner.sensitivity.secrets());
         let failures = declared.iter().flat_map(|it| it.verdict.failures.clone());
         match require_none(failures.collect()) {
             Err(failure) if self.options.purpose == Purpose::DriftScan => {
-                self.runner.warn(failure.to_string())
+                self.runner.reporter.warn(failure.to_string())
             }
             verdict => verdict?,
         }

@@ -19,16 +19,16 @@ impl Planner<'_> {
 
     /// Whether the walk may go on past a node's conditions. An unknown one is left to the apply.
     pub(super) fn passes(&self, node: &Node, kind: ConditionKind) -> Result<bool> {
-        let failure = match self.runner.check_conditions(node, kind) {
+        let failure = match self.runner.evaluation.check_conditions(node, kind) {
             Err(failure @ RunError::Condition(_)) => failure,
             other => return other.map(|_| true),
         };
         if self.options.purpose == Purpose::DriftScan {
-            self.runner.warn(failure.to_string());
+            self.runner.reporter.warn(failure.to_string());
             return Ok(true);
         }
         let mut inputs = self.inputs_to_refresh.borrow_mut();
-        inputs.extend(self.runner.recorded_dependencies(node));
+        inputs.extend(self.runner.evaluation.recorded_dependencies(node));
         inputs.extend((kind == ConditionKind::Post).then(|| node.address.clone()));
         (self.blocked.borrow_mut()).insert(node.address.clone(), Some(failure));
         Ok(false)
@@ -36,7 +36,7 @@ impl Planner<'_> {
 
     /// Refreshes the records that failing checks and outputs read, and returns those that drifted.
     pub(super) async fn refresh_inputs_of_failures(&self) -> Result<Vec<Address>> {
-        let mut inputs = self.runner.root().inputs_of_failures();
+        let mut inputs = self.runner.evaluation.root().inputs_of_failures();
         inputs.retain(|input| self.decisions.borrow().contains_key(input));
         self.inputs_to_refresh.borrow_mut().extend(inputs);
         self.refresh_inputs().await

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::reasons::{self, Reason};
 use super::refresh::RefreshSelection;
 use super::resource::in_use;
-use super::{Decision, Planner, reasons};
+use super::{Decision, Planner};
 use crate::engine::root::Node;
 use crate::engine::run::evaluated_node::EvaluatedNode;
 use crate::engine::run::graph::closure;
@@ -20,7 +21,7 @@ impl Planner<'_> {
         node: &Arc<Node>,
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
-        let evaluated = self.runner.evaluate_node(node)?;
+        let evaluated = self.runner.nodes.evaluate(node)?;
         let deletes = self.awaited_deletes(node);
         let pending = [self.awaited_changes(&evaluated), deletes.clone()].concat();
         if evaluated.digest.is_none() || !pending.is_empty() {
@@ -30,7 +31,7 @@ impl Planner<'_> {
         }
         let why = match record {
             Some(record) => reasons::edits(&evaluated, &record.resource),
-            None => vec!["not in the state: a new data source".into()],
+            None => vec![Reason::NewDataSource],
         };
         if let Some(record) = record.filter(|_| why.is_empty())
             && self.options.refresh == RefreshSelection::None
@@ -38,22 +39,22 @@ impl Planner<'_> {
             return self.skip(&evaluated, &record.resource);
         }
 
-        let (resource, warnings) = self.runner.read_data(&evaluated).await?;
+        let (resource, warnings) = self.runner.objects.read_data(&evaluated).await?;
         let mut decision = self.entry_for(&evaluated, Action::Read);
         let (change, found) = (&mut decision.change, &resource.values);
         change.after = Some(found.attributes.clone());
         change.sensitive = in_use(found.sensitive.clone(), &[&found.attributes]);
         change.refreshed = true;
         change.warnings = warnings;
-        change.reasons = why;
-        if change.reasons.is_empty() {
-            change.reasons.push(reasons::DATA.into());
-        }
         change.drifted = record.is_some_and(|record| {
             let recorded = &record.resource.values;
             recorded.config_digest == found.config_digest
                 && !providers::same_object(&recorded.attributes, &found.attributes)
         });
+        match why.is_empty() {
+            true => decision.explain([Reason::DataSource]),
+            false => decision.explain(why),
+        }
         decision.record_update = Some(RecordUpdate::new(UpdateCause::Read, resource));
         Ok(decision)
     }
@@ -61,21 +62,22 @@ impl Planner<'_> {
     /// Plans an optional data source. It has no record and every apply reads it again, so it is
     /// never listed as a deferred read.
     pub(super) async fn optional(&self, node: &Arc<Node>) -> Result<Decision> {
-        let evaluated = self.runner.evaluate_node(node)?;
+        let evaluated = self.runner.nodes.evaluate(node)?;
         let waits = !self.awaited_changes(&evaluated).is_empty();
-        let (value, sensitive, was_read) = match self.runner.read_optional(node, waits).await? {
-            Some(found) => (found.values.attributes, found.values.sensitive, true),
-            None => {
-                let known = self.runner.placeholder(&evaluated)?;
-                (known.value, known.sensitive, false)
-            }
-        };
+        let (value, sensitive, was_read) =
+            match self.runner.unrecorded.read_optional(node, waits).await? {
+                Some(found) => (found.values.attributes, found.values.sensitive, true),
+                None => {
+                    let known = self.runner.nodes.placeholder(&evaluated)?;
+                    (known.value, known.sensitive, false)
+                }
+            };
         let mut decision = self.entry_for(&evaluated, Action::Read);
         decision.value_may_change = !was_read;
         let change = &mut decision.change;
         change.sensitive = in_use(sensitive, &[&value]);
         (change.after, change.refreshed) = (Some(value), was_read);
-        change.reasons = vec![reasons::OPTIONAL.into()];
+        decision.explain([Reason::OptionalDataSource]);
         Ok(decision)
     }
 
@@ -92,7 +94,9 @@ impl Planner<'_> {
             return self.changing_inputs(node);
         };
         let awaited = match node.lifecycle.has_conditions {
-            true => closure(node.dependencies.clone(), |at| self.runner.dependencies(at)),
+            true => closure(node.dependencies.clone(), |at| {
+                self.runner.evaluation.dependencies(at)
+            }),
             false => listed.iter().cloned().collect(),
         };
         let decisions = self.decisions.borrow();
@@ -112,7 +116,11 @@ impl Planner<'_> {
             let (address, facts) = (&record.address, &record.resource.facts);
             facts.mode == Mode::Managed
                 && !facts.deposed
-                && self.runner.node(&self.moves.new_address(address)).is_none()
+                && self
+                    .runner
+                    .evaluation
+                    .node(&self.moves.new_address(address))
+                    .is_none()
                 && self.is_named(address)
                 && !self.keeps_object(record)
         });
@@ -121,17 +129,18 @@ impl Planner<'_> {
 
     async fn defer(&self, evaluated: &EvaluatedNode, pending: &[Address]) -> Result<Decision> {
         // Validate now, so that a mistake in the known part does not fail the apply halfway.
-        let provider = self.runner.process(&evaluated.binding).await?;
+        let provider = self.runner.pool.process(&evaluated.binding).await?;
         let answer = provider.validate(Mode::Data, &evaluated.type_name, &evaluated.config);
         self.runner
+            .reporter
             .accept_reply(evaluated.address(), answer.await)?;
-        let known = self.runner.fill_placeholder(evaluated)?;
+        let known = self.runner.nodes.fill_placeholder(evaluated)?;
         let mut decision = self.entry_for(evaluated, Action::Read);
         decision.change.deferred = true;
-        decision.change.reasons = vec![match evaluated.digest {
-            Some(_) => reasons::pending_inputs(pending),
-            None => reasons::unknown_inputs(&evaluated.unknown_inputs),
-        }];
+        decision.explain([match evaluated.digest {
+            Some(_) => Reason::PendingInputs(pending.to_vec()),
+            None => Reason::UnknownInputs(evaluated.unknown_inputs.clone()),
+        }]);
         decision.value_may_change = true;
         decision.detail = Some(ChangeDetail {
             unknown_inputs: evaluated.config.value.unknown_paths(),

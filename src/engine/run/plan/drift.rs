@@ -9,12 +9,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use jiff::Timestamp;
-
 use super::refresh::{RefreshOutcome, RefreshedRecord};
 use super::{PlanOptions, Planner, Purpose, RefreshSelection};
 use crate::engine::run::graph::closure;
-use crate::engine::run::verification::since;
 use crate::engine::run::{Result, Runner, SavedPlan};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, AttrPath, Mode, Value};
@@ -42,92 +39,71 @@ pub struct Drift {
     pub sensitive: Vec<AttrPath>,
 }
 
-impl Runner {
-    /// The resources past their refresh age or their verification, the longest unread first.
-    pub fn due_for_refresh(&self) -> Vec<Address> {
-        let (snapshot, now) = (self.state.snapshot(), Timestamp::now());
-        let records = snapshot.records();
-        let resources = records.filter(|record| record.resource.facts.mode == Mode::Managed);
-        let mut due: Vec<_> = resources
-            .filter_map(|record| {
-                let Resource { facts, values } = &record.resource;
-                let verified = values.verified.as_ref().map(|verified| verified.at);
-                let seen = facts.read_at.max(verified);
-                let ages = [
-                    (self.refresh_age_of(&record.address, record), seen),
-                    (self.verify_age, verified),
-                ];
-                let is_due = ages.into_iter().any(|(age, then)| {
-                    then.is_none_or(|then| age.is_exceeded_by(since(then, now)))
-                });
-                (is_due || facts.mark.is_some()).then(|| (seen, record.address.clone()))
-            })
-            .collect();
-        due.sort();
-        due.into_iter().map(|(_, address)| address).collect()
-    }
-
-    /// Scans the records that `refresh` selects, and saves a mark or a verification on each.
-    pub async fn scan_for_drift(&self, refresh: RefreshSelection) -> Result<DriftScan> {
-        let options = PlanOptions {
-            purpose: Purpose::DriftScan,
-            refresh,
-            ..PlanOptions::default()
+/// Scans the records that `refresh` selects, and saves a mark or a verification on each.
+pub async fn scan_for_drift(runner: &Runner, refresh: RefreshSelection) -> Result<DriftScan> {
+    let options = PlanOptions {
+        purpose: Purpose::DriftScan,
+        refresh,
+        ..PlanOptions::default()
+    };
+    let mut planner = Planner::new(runner, &options);
+    let plan = planner.propose().await?.plan;
+    let changes = plan.pending().filter(|change| change.mode == Mode::Managed);
+    let mut changes: HashMap<_, _> = changes.map(|change| (&change.addr, change)).collect();
+    let inputs_of_changes = planner.inputs_of_changes(&plan)?;
+    let (mut drift, mut refreshes) = (Vec::new(), Vec::new());
+    for record in planner.snapshot.records() {
+        let Some(reading) = planner.reading(record) else {
+            continue;
         };
-        let mut planner = Planner::new(self, &options);
-        let plan = planner.propose().await?.plan;
-        let changes = plan.pending().filter(|change| change.mode == Mode::Managed);
-        let mut changes: HashMap<_, _> = changes.map(|change| (&change.addr, change)).collect();
-        let inputs_of_changes = planner.inputs_of_changes(&plan)?;
-        let (mut drift, mut refreshes) = (Vec::new(), Vec::new());
-        for record in planner.snapshot.records() {
-            let Some(reading) = planner.reading(record) else {
-                continue;
-            };
-            let address = planner.moves.new_address(&record.address);
-            let change = changes.get(&address).copied();
-            let has_drifted = match (reading.finding, change.map(|change| change.action)) {
-                (RefreshOutcome::Gone, _) => true,
-                (RefreshOutcome::OwnedElsewhere, _)
-                | (_, Some(Action::Delete | Action::Forget)) => false,
-                (RefreshOutcome::Changed, action) => {
-                    action.is_some() || inputs_of_changes.contains(&address)
-                }
-                (RefreshOutcome::Same, action) => {
-                    action.is_some() && !planner.edited.borrow().contains(&record.address)
-                }
-            };
-            if has_drifted {
-                let mut found = Drift::of(record, &reading, change);
-                if let Some((before, after)) = &found.sides {
-                    self.add_display_marks(&address, &[before, after], &mut found.sensitive);
-                }
-                drift.push(found);
-                changes.remove(&address);
+        let address = planner.moves.new_address(&record.address);
+        let change = changes.get(&address).copied();
+        let has_drifted = match (reading.finding, change.map(|change| change.action)) {
+            (RefreshOutcome::Gone, _) => true,
+            (RefreshOutcome::OwnedElsewhere, _) | (_, Some(Action::Delete | Action::Forget)) => {
+                false
             }
-            let left = match has_drifted {
-                true => marked(record, &reading),
-                false => verified(record, &reading, plan.unchanged_record(&address)),
-            };
-            refreshes.push((
-                record.address.clone(),
-                state::Refresh::new(record, left, false),
-            ));
+            (RefreshOutcome::Changed, action) => {
+                action.is_some() || inputs_of_changes.contains(&address)
+            }
+            (RefreshOutcome::Same, action) => {
+                action.is_some() && !planner.edited.borrow().contains(&record.address)
+            }
+        };
+        if has_drifted {
+            let mut found = Drift::of(record, &reading, change);
+            if let Some((before, after)) = &found.sides {
+                runner.sensitivity.add_display_marks(
+                    &address,
+                    &[before, after],
+                    &mut found.sensitive,
+                );
+            }
+            drift.push(found);
+            changes.remove(&address);
         }
-        self.state.editor().write_refreshes(&refreshes).await?;
-        Ok(DriftScan {
-            refreshed: refreshes.len(),
-            pending: changes.len(),
-            drift,
-            plan,
-        })
+        let left = match has_drifted {
+            true => marked(record, &reading),
+            false => verified(record, &reading, plan.unchanged_record(&address)),
+        };
+        refreshes.push((
+            record.address.clone(),
+            state::Refresh::new(record, left, false),
+        ));
     }
+    runner.state.editor().write_refreshes(&refreshes).await?;
+    Ok(DriftScan {
+        refreshed: refreshes.len(),
+        pending: changes.len(),
+        drift,
+        plan,
+    })
 }
 
 impl Planner<'_> {
     /// The nodes that a changing resource or output reads, directly or not.
     fn inputs_of_changes(&self, plan: &SavedPlan) -> Result<BTreeSet<Address>> {
-        let outputs = self.runner.root().output_inputs()?;
+        let outputs = self.runner.evaluation.root().output_inputs()?;
         let mut reached: Vec<_> = plan
             .pending()
             .flat_map(|it| it.dependencies.clone())
@@ -138,7 +114,9 @@ impl Planner<'_> {
                 reached.extend(inputs);
             }
         }
-        Ok(closure(reached, |at| self.runner.dependencies(at)))
+        Ok(closure(reached, |at| {
+            self.runner.evaluation.dependencies(at)
+        }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Builds the fields of a plan entry that depend only on its node.
 
-use super::{Decision, Planner, reasons};
+use super::reasons::Reason;
+use super::{Decision, Planner};
 use crate::engine::root::{Node, NodeKind};
 use crate::engine::run::evaluated_node::EvaluatedNode;
 use crate::model::plan::Change;
@@ -22,10 +23,14 @@ impl Planner<'_> {
             _ => Action::Open,
         };
         let mut decision = self.entry(node, *mode, type_name, instance, action);
-        let references = self.runner.root().references(node);
+        let references = self.runner.evaluation.root().references(node);
         decision.change.set_references(references);
         decision.change.deferred = !ran;
-        decision.change.reasons = vec![reasons::unrecorded(action, ran)];
+        decision.explain([match mode {
+            _ if !ran => Reason::UnknownInputs(Vec::new()),
+            Mode::Call => Reason::Called,
+            _ => Reason::Opened,
+        }]);
         decision.value_may_change = !self.changing_inputs(node).is_empty();
         Some(decision)
     }
@@ -47,8 +52,9 @@ impl Planner<'_> {
     ) -> Decision {
         let mut change = Change::new(node.address.clone(), mode, type_name, action);
         change.provider = Some(key.to_owned());
-        let provided =
-            |need: &&Address| (self.runner.node(need)).is_some_and(|node| node.mode().is_some());
+        let provided = |need: &&Address| {
+            (self.runner.evaluation.node(need)).is_some_and(|node| node.mode().is_some())
+        };
         change.dependencies = node.dependencies.iter().filter(provided).cloned().collect();
         Decision::new(change)
     }

@@ -20,12 +20,15 @@ impl Planner<'_> {
         let destroyed: HashSet<_> = destroyed.map(|change| &change.addr).collect();
         let mut reads = BTreeMap::new();
         let involved = closure(plan.written(), |address| {
-            let node = runner.node(address).filter(|_| !deleted.contains(address));
+            let node = runner
+                .evaluation
+                .node(address)
+                .filter(|_| !deleted.contains(address));
             let record = self.moves.record_at(address, &self.snapshot);
             let destroyed_record = record.filter(|_| destroyed.contains(address));
             let through = destroyed_record
                 .into_iter()
-                .flat_map(|record| runner.owner_inputs(record));
+                .flat_map(|record| runner.ownership.owner_inputs(record));
             let mut needs: BTreeSet<_> = through.flatten().collect();
             needs.extend(node.iter().flat_map(|node| node.dependencies.clone()));
             needs.extend(plan.moves.get(address).cloned());
@@ -46,6 +49,7 @@ impl Planner<'_> {
         let has_record = |address: &Address| {
             self.snapshot.get(address).is_some()
                 || runner
+                    .evaluation
                     .node(address)
                     .is_none_or(|node| evaluated_node::is_recorded(&node))
         };

@@ -12,7 +12,7 @@ impl Planner<'_> {
             return;
         };
         let record = self.moves.record_at(address, &self.snapshot);
-        let Some((record, node)) = record.zip(self.runner.node(address)) else {
+        let Some((record, node)) = record.zip(self.runner.evaluation.node(address)) else {
             return;
         };
         let (old, new) = (&record.resource.facts.lifecycle, node.lifecycle.recorded());
@@ -21,7 +21,7 @@ impl Planner<'_> {
         detail.lifecycle_edits =
             Vec::from_iter(edits.map(|((name, old), (_, new))| format!("{name}: {old} -> {new}")));
         if old.prevent_destroy && !new.prevent_destroy {
-            (self.runner).warn(format!(
+            (self.runner.reporter).warn(format!(
                 "{address} will no longer be protected by prevent_destroy"
             ));
         }

@@ -30,7 +30,7 @@ impl Planner<'_> {
             let address = self.moves.new_address(&record.address);
             let mut paths = marks.paths.remove(&address).unwrap_or_default();
             paths.extend_from_slice(&values.sensitive);
-            (self.runner.secrets()).mark_copies(&[&values.attributes], &mut paths);
+            (self.runner.sensitivity.secrets()).mark_copies(&[&values.attributes], &mut paths);
             paths.retain(|path| !is_sensitive(path, &values.sensitive));
             (marks.paths).extend((!paths.is_empty()).then_some((address, paths)));
         }
@@ -44,12 +44,12 @@ impl Planner<'_> {
         if self.targeted.is_none() {
             return marks;
         }
-        let nodes = self.runner.nodes();
+        let nodes = self.runner.evaluation.nodes();
         let outside = || nodes.iter().filter(|node| !self.is_targeted(&node.address));
         // A record whose move is left for later is still declared, at its destination.
         let mut records = Vec::new();
         for record in self.snapshot.records() {
-            let mut places = self.runner.root().nodes_for(&record.address);
+            let mut places = self.runner.evaluation.root().nodes_for(&record.address);
             places.retain(|at| !self.is_targeted(at));
             records.extend(places.into_iter().map(|at| (at, record)));
         }
@@ -78,14 +78,14 @@ impl Planner<'_> {
 
     fn is_secret_call(&self, node: &Node) -> bool {
         node.mode() == Some(Mode::Call)
-            && (self.runner.root().configuration(&node.address))
+            && (self.runner.evaluation.root().configuration(&node.address))
                 .map_or(true, |written| !written.sensitive.is_empty())
     }
 
     /// The attributes that the root marks and the record does not. Whole attributes are returned,
     /// since a record may list a set in another order than its configuration.
     fn unrecorded_marks(&self, node: &Address, recorded: &Values) -> Vec<AttrPath> {
-        let mut root = self.runner.root();
+        let mut root = self.runner.evaluation.root();
         let Ok(written) = root.configuration(node) else {
             return vec![AttrPath::default()];
         };

@@ -10,6 +10,7 @@
 //! - A comprehension over a data source makes nodes only once the data source has been read.
 
 mod assemble;
+mod causes;
 mod conditions;
 mod data;
 mod drift;
@@ -19,7 +20,7 @@ mod lifecycle;
 mod marks;
 mod moves;
 mod owner_change;
-pub mod reasons;
+mod reasons;
 mod record_updates;
 mod references;
 mod refresh;
@@ -36,7 +37,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use drift::{Drift, DriftScan};
+pub use causes::Cause;
+pub use drift::{Drift, DriftScan, scan_for_drift};
+pub use moves::MoveError;
 pub use refresh::{RefreshOutcome, RefreshSelection};
 
 use super::duplicates::DuplicateIndex;
@@ -50,6 +53,7 @@ use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode, Type};
 use crate::state::{self, Record, Resource, Snapshot, Values};
 use moves::Moves;
+use reasons::Reason;
 use refresh::RefreshedRecord;
 
 #[derive(Default)]
@@ -118,10 +122,9 @@ struct Planner<'a> {
     removed_instances: OnceCell<owner_change::RemovedInstances>,
 }
 
-impl Runner {
-    pub async fn plan(&self, options: &PlanOptions) -> Result<Proposal> {
-        Planner::new(self, options).propose().await
-    }
+/// Plans the root against the current state.
+pub async fn plan(runner: &Runner, options: &PlanOptions) -> Result<Proposal> {
+    Planner::new(runner, options).propose().await
 }
 
 impl Proposal {
@@ -159,10 +162,10 @@ impl<'a> Planner<'a> {
 
     async fn propose(&mut self) -> Result<Proposal> {
         let runner = self.runner;
-        runner.root().set_clock(self.now, None);
-        runner.read_variables()?;
+        runner.evaluation.root().set_clock(self.now, None);
+        runner.evaluation.read_variables(&runner.state)?;
         let mut policies = match self.options.purpose {
-            Purpose::Apply => runner.policy_changes(&self.snapshot)?,
+            Purpose::Apply => runner.policies.changes(&self.snapshot)?,
             _ => Vec::new(),
         };
         if !self.options.only.is_empty() {
@@ -173,10 +176,12 @@ impl<'a> Planner<'a> {
         for address in self.snapshot.unsettled() {
             // This warning is not saved in the plan, since the state gives it for as long as it
             // applies.
-            runner.emit(Event::Warning(state::unsettled_warning(address)));
+            runner
+                .reporter
+                .emit(Event::Warning(state::unsettled_warning(address)));
         }
         let deletes = runner.with_providers(self.decide()).await?;
-        runner.require_running()?;
+        runner.scheduler.require_running()?;
         self.assemble(deletes, policies)
     }
 
@@ -186,7 +191,8 @@ impl<'a> Planner<'a> {
         if destroys || !self.options.only.is_empty() {
             (self
                 .runner
-                .discover_from_prior_values(|at| self.snapshot.resource(at)))
+                .prior_values
+                .discover(|at| self.snapshot.resource(at)))
             .await?;
         }
         if !destroys {
@@ -203,20 +209,23 @@ impl<'a> Planner<'a> {
                 std::mem::replace(&mut self.moves, Moves::resolve(runner, &self.snapshot)?);
             self.find_targeted();
             self.revisit(self.moves.differences_from(&former));
-            deciding.extend(runner.root().awaited());
+            deciding.extend(runner.evaluation.root().awaited());
             let decided = self.decisions.get_mut().len();
             let mut steps = self.undecided();
             let open = steps.len();
             // Postpone the readers of nodes that generate others: a new value there may remove
             // them.
             steps.retain(|(_, needs)| !needs.iter().any(|need| deciding.contains(need)));
-            (runner.walk(&steps, async |address, _slot| self.visit(address).await)).await?;
+            (runner
+                .scheduler
+                .walk(&steps, async |address, _slot| self.visit(address).await))
+            .await?;
             let advanced = self.decisions.get_mut().len() > decided;
             let mut again = self.refresh_inputs().await?;
             let failures = self.blocked.take().into_values().flatten();
             if again.is_empty() {
                 RunError::gather(failures)?;
-                again = runner.root().discover()?;
+                again = runner.evaluation.root().discover()?;
             }
             if again.is_empty() && (steps.len() == open || !advanced) {
                 again = self.refresh_inputs_of_failures().await?;
@@ -228,31 +237,35 @@ impl<'a> Planner<'a> {
         }
         self.require_targets_declared()?;
         let decisions = self.decisions.borrow();
-        let mut nodes = runner.nodes().into_iter();
+        let mut nodes = runner.evaluation.nodes().into_iter();
         let is_open = |at: &Address| self.is_targeted(at) && !decisions.contains_key(at);
         if let Some(node) = nodes.find(|node| is_open(&node.address)) {
-            runner.root().require_all_nodes()?;
+            runner.evaluation.root().require_all_nodes()?;
             return Err(RunError::Unordered(node.address.clone()));
         }
-        runner.root().check_groups()?;
+        runner.evaluation.root().check_groups()?;
         self.moves.require_declared(runner)?;
         let is_resource = |node: Arc<Node>| node.mode() == Some(Mode::Managed);
         let mut requested = self.options.replace.iter();
-        if let Some(address) = requested.find(|at| !runner.node(at).is_some_and(is_resource)) {
+        if let Some(address) =
+            requested.find(|at| !runner.evaluation.node(at).is_some_and(is_resource))
+        {
             return Err(RunError::NotDeclared(address.clone()));
         }
-        runner.root().check()?;
-        runner.warn_of_checks(|at| decisions.contains_key(at));
+        runner.evaluation.root().check()?;
+        runner
+            .reporter
+            .warn_of_checks(|at| decisions.contains_key(at));
         Ok(())
     }
 
     /// The nodes that are still to be visited, each with those that it must wait for.
     fn undecided(&self) -> Vec<(Address, Vec<Address>)> {
         let is_done = |address: &Address| self.decisions.borrow().contains_key(address);
-        let mut steps = self.runner.unvisited(is_done);
+        let mut steps = self.runner.evaluation.unvisited(is_done);
         steps.retain(|(address, _)| self.is_targeted(address));
         for (address, needs) in &mut steps {
-            if let Some(node) = self.runner.node(address) {
+            if let Some(node) = self.runner.evaluation.node(address) {
                 needs.extend(node.import_inputs.iter().filter(|at| !is_done(at)).cloned());
             }
         }
@@ -265,7 +278,7 @@ impl<'a> Planner<'a> {
         if addresses.is_empty() {
             return;
         }
-        let nodes = self.runner.nodes().into_iter();
+        let nodes = self.runner.evaluation.nodes().into_iter();
         let graph =
             Graph::new(nodes.map(|n| (n.address.clone(), n.prerequisites().cloned().collect())));
         for address in graph.downstream(addresses) {
@@ -274,7 +287,7 @@ impl<'a> Planner<'a> {
     }
 
     async fn visit(&self, address: &Address) -> Result<()> {
-        let Some(node) = self.runner.node(address) else {
+        let Some(node) = self.runner.evaluation.node(address) else {
             return Ok(());
         };
         if self.is_blocked(&node) || !self.passes(&node, ConditionKind::Pre)? {
@@ -286,7 +299,7 @@ impl<'a> Planner<'a> {
             Some(Mode::Data) if node.lifecycle.optional => Some(self.optional(&node).await?),
             Some(Mode::Data) => Some(self.data_source(&node, record).await?),
             _ => {
-                let ran = self.runner.run_unrecorded(&node).await?;
+                let ran = self.runner.unrecorded.run(&node).await?;
                 self.unrecorded(&node, ran)
             }
         };
@@ -333,7 +346,10 @@ impl<'a> Planner<'a> {
     /// on computed attributes, so the record is checked against those every time.
     fn skip(&self, evaluated: &EvaluatedNode, recorded: &Resource) -> Result<Decision> {
         let mut object = evaluated_node::object_of(recorded);
-        object.sensitive = self.runner.current_marks(evaluated, &recorded.values);
+        object.sensitive = self
+            .runner
+            .sensitivity
+            .current_marks(evaluated, &recorded.values);
         let mut current = evaluated.to_record(object, recorded.facts.read_at);
         current.values.verified = recorded.values.verified.clone();
         let Values {
@@ -341,11 +357,12 @@ impl<'a> Planner<'a> {
             sensitive,
             ..
         } = &current.values;
-        (self.runner.root()).declare_types(evaluated.address(), current.values.types.types());
-        (self.runner).fill_checked(evaluated.address(), attributes, sensitive)?;
+        (self.runner.evaluation.root())
+            .declare_types(evaluated.address(), current.values.types.types());
+        (self.runner.evaluation).fill_checked(evaluated.address(), attributes, sensitive)?;
         let mut decision = self.entry_for(evaluated, Action::NoOp);
         decision.change.skipped = true;
-        decision.change.reasons = vec![reasons::SKIPPED.to_owned()];
+        decision.explain([Reason::Skipped]);
         decision.record_update =
             (current != *recorded).then(|| RecordUpdate::new(UpdateCause::Rewrite, current));
         Ok(decision)
@@ -361,5 +378,10 @@ impl Decision {
             detail: None,
             record_update: None,
         }
+    }
+
+    fn explain(&mut self, reasons: impl IntoIterator<Item = Reason>) {
+        let texts = reasons.into_iter().map(|reason| reason.to_string());
+        self.change.reasons.extend(texts);
     }
 }

@@ -9,6 +9,38 @@ use crate::engine::run::{Result, RunError, Runner};
 use crate::model::{Address, Mode};
 use crate::state::{Record, Snapshot};
 
+/// Why a `$from` cannot be followed.
+#[derive(Debug, thiserror::Error)]
+pub enum MoveError {
+    #[error("{from} is moved to {other} too")]
+    TwoDestinations { from: Address, other: Address },
+    #[error("both {other} and {from} would move to {to}")]
+    TwoOrigins {
+        other: Address,
+        from: Address,
+        to: Address,
+    },
+    #[error(
+        "both addresses exist in state. If the move was made already, remove its $from. \
+         If the other record is to move away, move it in an apply of its own first"
+    )]
+    DestinationRecorded,
+    #[error(
+        "the record {from} would move to {to}, but no resource is declared there; \
+         to destroy it, remove it in an apply before or after the move"
+    )]
+    DestinationUndeclared { from: Address, to: Address },
+    #[error(
+        "the record is a {recorded} but {to} is declared as a {declared}; \
+         the type must stay the same"
+    )]
+    OtherType {
+        to: Address,
+        recorded: String,
+        declared: String,
+    },
+}
+
 #[derive(Default)]
 pub struct Moves {
     /// By new address: the record, and the `$from` that moves it if one does.
@@ -21,7 +53,7 @@ pub struct Moves {
 
 impl Moves {
     pub fn resolve(runner: &Runner, snapshot: &Snapshot) -> Result<Moves> {
-        let mut declared = runner.root().moves().to_vec();
+        let mut declared = runner.evaluation.root().moves().to_vec();
         let mut moves = Moves::default();
         // Where several `$from`s cover a record, the most specific wins.
         declared.sort_by_key(|claim| (claim.group, Reverse(claim.from.steps().len())));
@@ -40,7 +72,11 @@ impl Moves {
                 // the address.
                 let is_reused = record.resource.facts.claimants.contains(&to);
                 if !arrived && !is_reused {
-                    let to = runner.root().follow(&to).map_or(to, |(_, end)| end);
+                    let to = runner
+                        .evaluation
+                        .root()
+                        .follow(&to)
+                        .map_or(to, |(_, end)| end);
                     moves.add(record, to, claim, snapshot)?;
                 }
             }
@@ -66,7 +102,7 @@ impl Moves {
         records: &[&Arc<Record>],
         snapshot: &Snapshot,
     ) {
-        let root = runner.root();
+        let root = runner.evaluation.root();
         let unclaimed = (records.iter()).filter(|it| !self.departures.contains_key(&it.address));
         let mut ends: Vec<_> = unclaimed
             .filter_map(|&record| Some((root.follow(&record.address)?, record)))
@@ -113,16 +149,15 @@ impl Moves {
             if (self.arrivals[rival].1.as_ref()).is_some_and(|it| it.from != claim.from) {
                 return Ok(());
             }
-            return Err(refusal(claim, format!("{from} is moved to {rival} too")));
+            let (from, other) = (from.clone(), rival.clone());
+            return Err(refusal(claim, MoveError::TwoDestinations { from, other }));
         }
         if snapshot.get(&to).is_some() {
-            let cause = "both addresses exist in state. If the move was made already, remove its \
-                 $from. If the other record is to move away, move it in an apply of its own first";
-            return Err(refusal(claim, cause.into()));
+            return Err(refusal(claim, MoveError::DestinationRecorded));
         }
         if let Some((rival, _)) = self.arrivals.get(&to) {
-            let cause = format!("both {} and {from} would move to {to}", rival.address);
-            return Err(refusal(claim, cause));
+            let (from, other) = (from.clone(), rival.address.clone());
+            return Err(refusal(claim, MoveError::TwoOrigins { other, from, to }));
         }
         self.departures.insert(from.clone(), to.clone());
         self.arrivals
@@ -140,18 +175,17 @@ impl Moves {
     /// Call it only once all nodes are discovered.
     pub fn require_declared(&self, runner: &Runner) -> Result<()> {
         for (from, to) in &self.displaced {
-            runner.warn(format!(
+            runner.reporter.warn(format!(
                 "{from} cannot move to {to}, which is taken, so it counts as removed"
             ));
         }
         for (record, to, claim) in self.explicit_moves() {
-            if runner.node(to).is_none() {
-                let from = &record.address;
-                let cause = format!(
-                    "the record {from} would move to {to}, but no resource is declared there; \
-                     to destroy it, remove it in an apply before or after the move"
-                );
-                return Err(refusal(claim, cause));
+            if runner.evaluation.node(to).is_none() {
+                let (from, to) = (record.address.clone(), to.clone());
+                return Err(refusal(
+                    claim,
+                    MoveError::DestinationUndeclared { from, to },
+                ));
             }
         }
         Ok(())
@@ -184,7 +218,7 @@ impl Moves {
 }
 
 fn require_same_type(runner: &Runner, record: &Record, to: &Address, claim: &Move) -> Result<()> {
-    let Some(node) = runner.node(to) else {
+    let Some(node) = runner.evaluation.node(to) else {
         return Ok(());
     };
     let facts = &record.resource.facts;
@@ -198,17 +232,18 @@ fn require_same_type(runner: &Runner, record: &Record, to: &Address, claim: &Mov
     if recorded == declared {
         return Ok(());
     }
-    let cause = format!(
-        "the record is a {recorded} but {to} is declared as a {declared}; \
-         the type must stay the same"
-    );
+    let cause = MoveError::OtherType {
+        to: to.clone(),
+        recorded,
+        declared,
+    };
     Err(refusal(claim, cause))
 }
 
-fn refusal(claim: &Move, cause: String) -> RunError {
+fn refusal(claim: &Move, cause: MoveError) -> RunError {
     RunError::Move {
         from: claim.from.clone(),
         to: claim.to.clone(),
-        cause,
+        cause: cause.into(),
     }
 }

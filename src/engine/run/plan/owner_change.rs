@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::Planner;
+use super::reasons::ReadCause;
 use super::refresh::RefreshOutcome;
-use super::{Planner, reasons};
 use crate::engine::run::evaluated_node::{self, EvaluatedNode};
 use crate::engine::run::pool::ProviderBinding;
 use crate::engine::run::{Result, RunError, ownership};
@@ -24,12 +25,12 @@ impl Planner<'_> {
         record: &Record,
     ) -> Result<()> {
         let (address, binding) = (evaluated.address(), &*evaluated.binding);
-        let has_owner = self.runner.owner_key(record)?.is_some();
+        let has_owner = self.runner.ownership.owner_key(record)?.is_some();
         if !binding.is_known() {
             return Err(RunError::ProviderUnknown(address.clone()));
         }
         let through = (binding, evaluated.type_name.as_str());
-        let reading = (self.read(address, record, through, reasons::HANDED_OVER)).await?;
+        let reading = (self.read(address, record, through, ReadCause::HandedOver)).await?;
         // A record imported from a tfstate may be out of date, so a difference proves nothing.
         let is_imported = record.resource.facts.read_at.is_none();
         match reading.finding {
@@ -53,11 +54,14 @@ impl Planner<'_> {
     /// Whether the record's owner reads the same values as the new instance has `found`.
     async fn owner_finds_same(&self, record: &Record, found: &Resource) -> Result<bool> {
         let runner = self.runner;
-        let owner = runner.owner_binding(record)?;
+        let owner = runner.ownership.owner_binding(record)?;
         if !owner.is_known() {
             return Ok(false);
         }
-        let own = (runner.read_object(&record.address, &record.resource, &owner)).await?;
+        let own = (runner
+            .objects
+            .read(&record.address, &record.resource, &owner))
+        .await?;
         Ok(own.is_some_and(|it| providers::same_object(&it.value, &found.values.attributes)))
     }
 
@@ -73,7 +77,7 @@ impl Planner<'_> {
             if let Some(holder) = holder.filter(|it| {
                 let (one, other) = (&it.resource.values, &record.resource.values);
                 providers::same_object(&one.attributes, &other.attributes)
-            }) && runner.is_owned_by(holder, binding)?
+            }) && runner.ownership.is_owned_by(holder, binding)?
             {
                 let address = evaluated.address().clone();
                 return Err(RunError::HeldByOther {
@@ -97,7 +101,8 @@ impl Planner<'_> {
         if former.is_empty() || *former == binding.digest {
             return Ok(());
         }
-        let instance = (self.runner.root().instance(&binding.key)).map(|it| it.address.clone());
+        let instance =
+            (self.runner.evaluation.root().instance(&binding.key)).map(|it| it.address.clone());
         let Some(instance) =
             instance.filter(|at| ownership::recorded_owner(facts).as_ref() == Some(at))
         else {
@@ -117,7 +122,7 @@ impl Planner<'_> {
     }
 
     fn find_removed_instances(&self) -> RemovedInstances {
-        let root = self.runner.root();
+        let root = self.runner.evaluation.root();
         let declared: BTreeSet<_> = root.instances().map(|it| &it.address).collect();
         let mut removed = RemovedInstances::new();
         for Resource { facts, values } in self.snapshot.records().map(|it| &it.resource) {
@@ -140,7 +145,7 @@ impl Planner<'_> {
             evaluated_node::source_of(record)?,
             &evaluated.binding.package.source,
         );
-        let root = self.runner.root();
+        let root = self.runner.evaluation.root();
         let former = (root.instance(&evaluated.binding.key)).and_then(|i| i.from.as_ref());
         if recorded == *declared || former == Some(&recorded) {
             return Ok(());

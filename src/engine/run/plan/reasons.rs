@@ -1,102 +1,167 @@
-//! Why a plan does what it does, in the words that `pravo why` prints and a reviewer reads.
+//! Why a plan does what it does, in the words that `pravo why` prints.
+//!
+//! A plan document holds each reason as its text, which [`Cause`](super::Cause) reads back. Plans
+//! of earlier releases have these words, so rewording a reason changes how those are reported.
 
+use std::fmt;
 use std::time::Duration;
 
 use crate::engine::root::Age;
 use crate::engine::run::error::list;
 use crate::engine::run::evaluated_node::EvaluatedNode;
-use crate::engine::run::values;
-use crate::model::{Action, Address};
+use crate::engine::run::values::rough_duration;
+use crate::engine::run::verification::RefreshReason;
+use crate::model::Address;
 use crate::state::Resource;
 
-pub const NEW: &str = "not in the state: a new resource";
-pub const IMPORTED: &str = "not in the state: $import adopts an existing object";
-pub const REPLACE_REQUESTED: &str = "replacement requested with -replace";
-pub const FULL: &str = "every resource is planned with -full";
-pub const HANDED_OVER: &str = "its provider instance changed";
-pub const ELSEWHERE: &str = "its new provider instance does not have the object";
-pub const SKIPPED: &str = "skipped: nothing the provider saw has changed";
-pub const DATA: &str = "a data source is read by every plan";
-pub const OPTIONAL: &str = "an optional data source is read by every plan and apply";
-pub const FORGOTTEN: &str = "destroy is false: the object stays, and only its record goes";
-pub const REMOVED: &str = "removed from the specification: the state still records it";
-pub const DEPOSED: &str = "deposed: a replacement exists, and this object is still to be destroyed";
-pub const DESTROY: &str = "destroy requested: every resource in the state is deleted";
-pub const DRIFT: &str = "refresh found the real state differs from the state (drift)";
-pub const GONE: &str = "refresh found the object no longer exists (drift)";
-pub const WITHIN_AGE: &str = "refresh skipped: the record is within its refresh age";
-pub const NO_REFRESH: &str = "not read: this plan refreshes nothing that it does not have to";
+pub const CANNOT_CHANGE: &str = "the provider cannot change ";
+pub const NOT_READ: &str = "not read: ";
+pub const REFRESHED: &str = "refreshed because ";
 
-const FORCES: &str = "the provider cannot change ";
-const UNCOMPARED: &str = "the record has not been compared with the specification";
-const EDITED: &str = "the specification changed since the last apply";
-
-/// The prefixes of reasons that only say whether and why a record was refreshed.
-const REFRESH_REASON_PREFIXES: [&str; 7] = [
-    FULL,
-    WITHIN_AGE,
-    "not read: ",
-    "refreshed because ",
-    "its provider last confirmed it ",
-    "its provider has not confirmed ",
-    "an earlier read ",
-];
-
-/// Picks the causes of a change out of its reasons, reworded for a reviewer. It matches on text
-/// because a saved plan has the reasons only as text.
-pub fn causes(reasons: &[String]) -> Vec<String> {
-    let causes = reasons.iter().filter_map(|reason| match reason.as_str() {
-        DRIFT => Some("it has changed outside pravo"),
-        GONE => Some("it was deleted outside pravo"),
-        NEW => Some(CAUSE_NEW),
-        EDITED => Some("its configuration changed"),
-        REMOVED => Some("it is no longer declared"),
-        DESTROY => Some(CAUSE_DESTROY),
-        IMPORTED | UNCOMPARED => Some("it differs from its configuration"),
-        REPLACE_REQUESTED => Some("its replacement was requested with --replace"),
-        _ if reason.starts_with(FORCES) => None,
-        _ if REFRESH_REASON_PREFIXES
-            .iter()
-            .any(|it| reason.starts_with(it)) =>
-        {
-            None
-        }
-        other => Some(other),
-    });
-    let mut causes = Vec::from_iter(causes.map(str::to_owned));
-    if causes.is_empty() {
-        causes.push("its provider plans a change".into());
-    }
-    causes
+#[derive(Clone)]
+pub enum Reason {
+    NewResource,
+    NewDataSource,
+    Imported,
+    Edited,
+    Uncompared,
+    Tainted,
+    /// A fact of the record, such as its type, is not what the root has.
+    FactChanged {
+        fact: &'static str,
+        old: String,
+        new: String,
+    },
+    HandedOver,
+    ReplaceRequested,
+    TriggeredBy(Address),
+    /// Holds the attribute.
+    ForcesReplacement(String),
+    UnknownInputs(Vec<Address>),
+    PendingInputs(Vec<Address>),
+    Full,
+    Doubted(RefreshReason),
+    Skipped,
+    DataSource,
+    OptionalDataSource,
+    Called,
+    Opened,
+    /// By `$moved`, or by a move that HCL implies.
+    Moved(Address),
+    /// By `$from`.
+    Claimed(Address),
+    Removed,
+    Deposed,
+    Destroy,
+    Forgotten,
+    Refreshed(ReadCause),
+    Drifted,
+    Gone,
+    OwnedElsewhere,
+    WithinAge,
+    NoRefresh,
+    NotReached {
+        since: Duration,
+        age: Age,
+    },
 }
 
-const CAUSE_NEW: &str = "it is new";
-const CAUSE_DESTROY: &str = "everything is to be destroyed";
+/// Why a plan reads an object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReadCause {
+    Expired,
+    All,
+    Untrusted,
+    HandedOver,
+}
 
-/// Whether a cause follows from the action and the command alone.
-pub fn is_self_evident(cause: &str) -> bool {
-    matches!(cause, CAUSE_NEW | CAUSE_DESTROY)
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use Reason::*;
+        const UNKNOWN: &str = "inputs depend on values known only after apply";
+        f.write_str(match self {
+            NewResource => "not in the state: a new resource",
+            NewDataSource => "not in the state: a new data source",
+            Imported => "not in the state: $import adopts an existing object",
+            Edited => "the specification changed since the last apply",
+            Uncompared => "the record has not been compared with the specification",
+            Tainted => "tainted: its creation failed part of the way",
+            FactChanged { fact, old, new } => return write!(f, "{fact} changed ({old} -> {new})"),
+            HandedOver => "its provider instance changed",
+            ReplaceRequested => "replacement requested with -replace",
+            TriggeredBy(at) => return write!(f, "replacement triggered by the change to {at}"),
+            ForcesReplacement(name) => {
+                return write!(f, "{CANNOT_CHANGE}{name} in place; replacement required");
+            }
+            UnknownInputs(inputs) if inputs.is_empty() => UNKNOWN,
+            UnknownInputs(inputs) => return write!(f, "{UNKNOWN}: {}", list(inputs)),
+            PendingInputs(inputs) => {
+                return write!(f, "it depends on pending changes: {}", list(inputs));
+            }
+            Full => "every resource is planned with -full",
+            Doubted(doubt) => return doubt.fmt(f),
+            Skipped => "skipped: nothing the provider saw has changed",
+            DataSource => "a data source is read by every plan",
+            OptionalDataSource => "an optional data source is read by every plan and apply",
+            Called => "a function is called by every plan and apply",
+            Opened => "an ephemeral resource is opened by every plan and apply",
+            Moved(from) => return write!(f, "moved from {from}"),
+            Claimed(from) => return write!(f, "moved from {from} by $from"),
+            Removed => "removed from the specification: the state still records it",
+            Deposed => "deposed: a replacement exists, and this object is still to be destroyed",
+            Destroy => "destroy requested: every resource in the state is deleted",
+            Forgotten => "destroy is false: the object stays, and only its record goes",
+            Refreshed(cause) => return write!(f, "{REFRESHED}{cause}; no drift"),
+            Drifted => "refresh found the real state differs from the state (drift)",
+            Gone => "refresh found the object no longer exists (drift)",
+            OwnedElsewhere => "its new provider instance does not have the object",
+            WithinAge => "refresh skipped: the record is within its refresh age",
+            NoRefresh => {
+                return write!(
+                    f,
+                    "{NOT_READ}this plan refreshes nothing that it does not have to"
+                );
+            }
+            NotReached { since, age } => {
+                let since = rough_duration(*since);
+                return write!(
+                    f,
+                    "{NOT_READ}the plan did not reach it; \
+                     the record is {since} old, its refresh age is {age}"
+                );
+            }
+        })
+    }
+}
+
+impl fmt::Display for ReadCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ReadCause::Expired => f.write_str("the record is older than its refresh age"),
+            ReadCause::All => f.write_str("every record is read"),
+            ReadCause::Untrusted => f.write_str("the record is in doubt"),
+            ReadCause::HandedOver => Reason::HandedOver.fmt(f),
+        }
+    }
 }
 
 /// How a node differs from what its record was written or verified for.
-pub(super) fn edits(evaluated: &EvaluatedNode, recorded: &Resource) -> Vec<String> {
+pub fn edits(evaluated: &EvaluatedNode, recorded: &Resource) -> Vec<Reason> {
     let (facts, old) = (&recorded.facts, &recorded.values.config_digest);
     let verified = recorded.values.verified.as_ref();
     let mut reasons = Vec::new();
     match &evaluated.digest {
-        None => reasons.push(unknown_inputs(&evaluated.unknown_inputs)),
+        None => reasons.push(Reason::UnknownInputs(evaluated.unknown_inputs.clone())),
         Some(new) if new == old || verified.is_some_and(|it| it.config_digest == *new) => {}
-        Some(_) if old.is_empty() => {
-            reasons.push(UNCOMPARED.into());
-        }
+        Some(_) if old.is_empty() => reasons.push(Reason::Uncompared),
         // The digests are not shown: they cover secrets, and would let anyone test a guess.
-        Some(_) => reasons.push(EDITED.into()),
+        Some(_) => reasons.push(Reason::Edited),
     }
     let package = &evaluated.binding.package;
-    let mut compare = |what: &str, old: &dyn ToString, new: &dyn ToString| {
+    let mut compare = |fact, old: &dyn ToString, new: &dyn ToString| {
         let (old, new) = (old.to_string(), new.to_string());
         if old != new {
-            reasons.push(format!("{what} changed ({old} -> {new})"));
+            reasons.push(Reason::FactChanged { fact, old, new });
         }
     };
     compare("type", &facts.type_name, &evaluated.type_name);
@@ -106,44 +171,6 @@ pub(super) fn edits(evaluated: &EvaluatedNode, recorded: &Resource) -> Vec<Strin
         &facts.schema_version,
         &evaluated.schema.version,
     );
-    if facts.tainted {
-        reasons.push("tainted: its creation failed part of the way".into());
-    }
+    reasons.extend(facts.tainted.then_some(Reason::Tainted));
     reasons
-}
-
-pub fn triggered_by(address: &Address) -> String {
-    format!("replacement triggered by the change to {address}")
-}
-
-pub fn unknown_inputs(inputs: &[Address]) -> String {
-    let opening = "inputs depend on values known only after apply";
-    match inputs {
-        [] => opening.to_owned(),
-        _ => format!("{opening}: {}", list(inputs)),
-    }
-}
-
-pub fn pending_inputs(inputs: &[Address]) -> String {
-    format!("it depends on pending changes: {}", list(inputs))
-}
-
-pub fn forces_replacement(attribute: &str) -> String {
-    format!("{FORCES}{attribute} in place; replacement required")
-}
-
-pub fn unrecorded(action: Action, ran: bool) -> String {
-    match (action, ran) {
-        (_, false) => unknown_inputs(&[]),
-        (Action::Call, _) => "a function is called by every plan and apply".into(),
-        _ => "an ephemeral resource is opened by every plan and apply".into(),
-    }
-}
-
-pub fn not_read(since: Duration, age: Age) -> String {
-    let since = values::rough_duration(since);
-    format!(
-        "not read: the plan did not reach it; \
-         the record is {since} old, its refresh age is {age}"
-    )
 }

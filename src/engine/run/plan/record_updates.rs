@@ -130,8 +130,8 @@ impl Planner<'_> {
 
     /// Whether the root calls a value sensitive that an imported record does not.
     fn hides_more(&self, address: &Address, Resource { values, .. }: &Resource) -> bool {
-        let evaluated =
-            (self.runner.node(address)).and_then(|node| self.runner.evaluate_node(&node).ok());
+        let evaluated = (self.runner.evaluation.node(address))
+            .and_then(|node| self.runner.nodes.evaluate(&node).ok());
         evaluated.is_some_and(|evaluated| {
             let both = [&values.sensitive[..], &evaluated.config.sensitive].concat();
             !values::hide_the_same(&values.attributes, &values.sensitive, &both)

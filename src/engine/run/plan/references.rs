@@ -13,12 +13,12 @@ impl Planner<'_> {
             return;
         }
         let runner = self.runner;
-        let directory = runner.root().directory().to_owned();
-        let functions = runner.root().functions().clone();
+        let directory = runner.evaluation.root().directory().to_owned();
+        let functions = runner.evaluation.root().functions().clone();
         // Skip a record that moves away: any node at its old address is a different resource.
         let wanted =
             |at: &Address| !plan.refreshes.contains_key(at) && self.moves.new_address(at) == *at;
-        let (tags, variables) = (&runner.tags, &runner.variables);
+        let (tags, variables) = (runner.evaluation.tags(), runner.evaluation.variables());
         let inferred = infer_references(
             &directory,
             tags,

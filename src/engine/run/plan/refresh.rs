@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Planner, reasons};
-use crate::engine::root::Age;
+use super::Planner;
+use super::reasons::{ReadCause, Reason};
 use crate::engine::run::pool::ProviderBinding;
 use crate::engine::run::verification::since;
-use crate::engine::run::{ProviderCall, Result, Runner, evaluated_node};
+use crate::engine::run::{ProviderCall, Result, evaluated_node};
 use crate::model::{Address, Mode};
 use crate::providers;
 use crate::state::{Record, RefreshMark, Resource};
@@ -58,7 +58,7 @@ pub struct RefreshedRecord {
     /// Whether the values differ from the recorded ones, if only because of a schema upgrade.
     pub values_differ: bool,
     /// Why it was read.
-    cause: &'static str,
+    cause: ReadCause,
 }
 
 impl RefreshSelection {
@@ -72,32 +72,20 @@ impl RefreshedRecord {
         matches!(self.finding, RefreshOutcome::Changed | RefreshOutcome::Gone)
     }
 
-    pub fn reason(&self) -> String {
+    pub fn reason(&self) -> Reason {
         match self.finding {
-            RefreshOutcome::Same => format!("refreshed because {}; no drift", self.cause),
-            RefreshOutcome::Changed => reasons::DRIFT.into(),
-            RefreshOutcome::Gone => reasons::GONE.into(),
-            RefreshOutcome::OwnedElsewhere => reasons::ELSEWHERE.into(),
+            RefreshOutcome::Same => Reason::Refreshed(self.cause),
+            RefreshOutcome::Changed => Reason::Drifted,
+            RefreshOutcome::Gone => Reason::Gone,
+            RefreshOutcome::OwnedElsewhere => Reason::OwnedElsewhere,
         }
-    }
-}
-
-impl Runner {
-    /// A record's refresh age: from its node if declared, else from the record, else the root's
-    /// default.
-    pub(super) fn refresh_age_of(&self, address: &Address, record: &Record) -> Age {
-        let own = match self.node(address) {
-            Some(node) => node.lifecycle.refresh,
-            None => (record.resource.facts.lifecycle.refresh.as_ref()).and_then(|a| a.parse().ok()),
-        };
-        own.unwrap_or(self.refresh_age)
     }
 }
 
 impl Planner<'_> {
     /// Whether a record is past its refresh age. `address` is the record's address after any move.
     pub(super) fn is_expired(&self, address: &Address, record: &Record) -> bool {
-        let age = self.runner.refresh_age_of(address, record);
+        let age = self.runner.verifier.refresh_age_of(address, record);
         (record.resource.facts.read_at).is_none_or(|at| age.is_exceeded_by(since(at, self.now)))
     }
 
@@ -108,31 +96,35 @@ impl Planner<'_> {
         record: &Record,
         binding: &ProviderBinding,
         need: RefreshNeed,
-    ) -> Option<&'static str> {
-        const EXPIRED: &str = "the record is older than its refresh age";
+    ) -> Option<ReadCause> {
         match &self.options.refresh {
             // A provider whose configuration is unknown would wrongly find the object gone.
             _ if !binding.is_known() => None,
             RefreshSelection::None => None,
-            RefreshSelection::All => Some("every record is read"),
-            RefreshSelection::Only(listed) => listed.contains(&record.address).then_some(EXPIRED),
-            _ if need == RefreshNeed::Untrusted => Some("the record is in doubt"),
+            RefreshSelection::All => Some(ReadCause::All),
+            RefreshSelection::Only(listed) => listed
+                .contains(&record.address)
+                .then_some(ReadCause::Expired),
+            _ if need == RefreshNeed::Untrusted => Some(ReadCause::Untrusted),
             RefreshSelection::Age if need == RefreshNeed::Uninvolved => None,
-            RefreshSelection::Age | RefreshSelection::Expired => {
-                self.is_expired(address, record).then_some(EXPIRED)
-            }
+            RefreshSelection::Age | RefreshSelection::Expired => self
+                .is_expired(address, record)
+                .then_some(ReadCause::Expired),
         }
     }
 
     /// Why a record was left unread.
-    pub(super) fn reason_unread(&self, address: &Address, record: &Record) -> String {
-        let age = self.runner.refresh_age_of(address, record);
+    pub(super) fn reason_unread(&self, address: &Address, record: &Record) -> Reason {
+        let age = self.runner.verifier.refresh_age_of(address, record);
         match (&self.options.refresh, record.resource.facts.read_at) {
             (RefreshSelection::None | RefreshSelection::Only(_), _) | (_, None) => {
-                reasons::NO_REFRESH.into()
+                Reason::NoRefresh
             }
-            _ if !self.is_expired(address, record) => reasons::WITHIN_AGE.into(),
-            (_, Some(at)) => reasons::not_read(since(at, self.now), age),
+            _ if !self.is_expired(address, record) => Reason::WithinAge,
+            (_, Some(at)) => Reason::NotReached {
+                since: since(at, self.now),
+                age,
+            },
         }
     }
 
@@ -146,18 +138,25 @@ impl Planner<'_> {
         address: &Address,
         record: &Record,
         (binding, type_name): (&ProviderBinding, &str),
-        cause: &'static str,
+        cause: ReadCause,
     ) -> Result<RefreshedRecord> {
         if let Some(reading) = self.reading(record) {
             return Ok(reading);
         }
         let (runner, recorded) = (self.runner, &record.resource);
-        let provider = runner.provider(binding).await?;
-        let underway = runner.start_call(address, ProviderCall::Refresh, runner.id_of(recorded));
+        let provider = runner.pool.provider(binding).await?;
+        let underway = runner.reporter.start_call(
+            address,
+            ProviderCall::Refresh,
+            runner.sensitivity.id_of(recorded),
+        );
         let before = runner
+            .objects
             .upgrade(address, recorded, binding, type_name)
             .await?;
-        let found = runner.accept_reply(address, provider.read(type_name, &before).await)?;
+        let found = runner
+            .reporter
+            .accept_reply(address, provider.read(type_name, &before).await)?;
         underway.finish(None);
 
         let (finding, object) = match found {
@@ -169,11 +168,11 @@ impl Planner<'_> {
         };
         let former = &recorded.values.provider_config_digest;
         if finding == RefreshOutcome::Gone
-            && cause != reasons::HANDED_OVER
+            && cause != ReadCause::HandedOver
             && !former.is_empty()
             && *former != binding.digest
         {
-            runner.warn(format!(
+            runner.reporter.warn(format!(
                 "{address} is not found under its provider's new configuration. If the object \
                  still exists where it was made, this plan leaves it there and forgets it"
             ));
@@ -206,6 +205,7 @@ impl Planner<'_> {
                 Ok(())
             };
             self.runner
+                .scheduler
                 .run_each(self.inputs_to_refresh.take(), refresh)
                 .await?;
         }
@@ -213,7 +213,7 @@ impl Planner<'_> {
     }
 
     async fn refresh_input(&self, address: &Address) -> Result<bool> {
-        let node = self.runner.node(address);
+        let node = self.runner.evaluation.node(address);
         let record = self.moves.record_at(address, &self.snapshot);
         let (Some(node), Some(record)) = (node, record) else {
             return Ok(false);
@@ -221,7 +221,7 @@ impl Planner<'_> {
         if node.mode() != Some(Mode::Managed) || self.reading(record).is_some() {
             return Ok(false);
         }
-        let evaluated = self.runner.evaluate_node(&node)?;
+        let evaluated = self.runner.nodes.evaluate(&node)?;
         let Some(cause) =
             self.cause_to_read(address, record, &evaluated.binding, RefreshNeed::Involved)
         else {
@@ -233,7 +233,7 @@ impl Planner<'_> {
             .await?
             .values_differ;
         if values_differ {
-            let inputs = self.runner.recorded_dependencies(&node);
+            let inputs = self.runner.evaluation.recorded_dependencies(&node);
             self.inputs_to_refresh.borrow_mut().extend(inputs);
         }
         Ok(values_differ)

@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::reasons::Reason;
 use super::refresh::{RefreshNeed, RefreshOutcome, RefreshSelection};
 use super::resource::in_use;
-use super::{Decision, Planner, Purpose, reasons};
+use super::{Decision, Planner, Purpose};
 use crate::engine::run::Event;
 use crate::engine::run::graph::Graph;
 use crate::engine::run::saved::{RecordUpdate, UpdateCause};
-use crate::engine::run::{ChangeDetail, Result, RunError, evaluated_node, prior_values};
+use crate::engine::run::{ChangeDetail, Result, RunError, evaluated_node, reporter};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode};
 use crate::state::{Record, Resource};
@@ -26,7 +27,7 @@ impl Planner<'_> {
         let runner = self.runner;
         let destroying = self.options.purpose == Purpose::Destroy;
         let is_kept = |address: &Address| {
-            let node = runner.node(&self.moves.new_address(address));
+            let node = runner.evaluation.node(&self.moves.new_address(address));
             !destroying
                 && node.is_some_and(|it| matches!(it.mode(), Some(Mode::Managed | Mode::Data)))
         };
@@ -62,7 +63,10 @@ impl Planner<'_> {
             }
             Ok(())
         };
-        runner.run_each(removed.iter().cloned(), plan).await?;
+        runner
+            .scheduler
+            .run_each(removed.iter().cloned(), plan)
+            .await?;
         let mut decisions = decisions.into_inner();
         for (address, decision) in &mut decisions {
             decision.record_update =
@@ -85,7 +89,7 @@ impl Planner<'_> {
             .iter()
             .filter_map(|address| snapshot.get(address))
         {
-            inputs.extend(runner.owner_inputs(record)?);
+            inputs.extend(runner.ownership.owner_inputs(record)?);
         }
         inputs.retain(|input| !self.decisions.borrow().contains_key(input));
         let is_current = |resource: &&Resource| {
@@ -98,16 +102,16 @@ impl Planner<'_> {
             .iter()
             .filter_map(|at| Some((at, snapshot.resource(at)?)))
         {
-            runner.fill(input, resource);
+            runner.evaluation.fill(input, resource);
         }
         let known = |address: &Address| snapshot.resource(address).filter(is_current);
-        runner.fill_prior_values(inputs, known, |_| false).await
+        runner.prior_values.fill(inputs, known, |_| false).await
     }
 
     /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record
     /// may still be at a former address.
     fn protector_of(&self, record: &Address) -> Option<Address> {
-        let root = self.runner.root();
+        let root = self.runner.evaluation.root();
         (root.nodes_for(record).into_iter()).find(|at| {
             root.node(at)
                 .is_some_and(|node| node.lifecycle.prevent_destroy)
@@ -117,7 +121,7 @@ impl Planner<'_> {
     /// Whether a removed record is only forgotten, and its object stays. `$removed` overrides
     /// `$lifecycle.destroy`.
     pub(super) fn keeps_object(&self, record: &Record) -> bool {
-        let (root, facts) = (self.runner.root(), &record.resource.facts);
+        let (root, facts) = (self.runner.evaluation.root(), &record.resource.facts);
         let address = record.deposed_from().unwrap_or(record.address.clone());
         let spares = |at: &Address| root.node(at).is_some_and(|it| it.lifecycle.skip_destroy);
         let declared = root.nodes_for(&address);
@@ -137,11 +141,11 @@ impl Planner<'_> {
         let mut detail = ChangeDetail::default();
         if change.destroys() {
             change.warnings = self.plan_destroy(record).await?;
-            let declared = self.runner.node(address).is_some();
+            let declared = self.runner.evaluation.node(address).is_some();
             detail.protected = facts.lifecycle.prevent_destroy && !declared && !facts.deposed;
         }
         if detail.protected {
-            self.runner.emit(Event::Warning(format!(
+            self.runner.reporter.emit(Event::Warning(format!(
                 "{address} had $lifecycle.prevent_destroy when it was last applied, \
                  and this plan destroys it"
             )));
@@ -156,29 +160,28 @@ impl Planner<'_> {
         change.provider = Some(facts.provider_key.clone());
         change.dependencies = facts.dependencies.clone();
         change.set_references(facts.references.clone());
-        change.reasons = vec![String::from(match self.options.purpose {
-            Purpose::Destroy => reasons::DESTROY,
-            _ if facts.deposed => reasons::DEPOSED,
-            _ => reasons::REMOVED,
-        })];
-        (change.reasons).extend((action == Action::Forget).then(|| reasons::FORGOTTEN.into()));
-        Ok(Decision {
-            detail: Some(detail),
-            ..Decision::new(change)
-        })
+        let mut decision = Decision::new(change);
+        decision.detail = Some(detail);
+        decision.explain([match self.options.purpose {
+            Purpose::Destroy => Reason::Destroy,
+            _ if facts.deposed => Reason::Deposed,
+            _ => Reason::Removed,
+        }]);
+        decision.explain((action == Action::Forget).then_some(Reason::Forgotten));
+        Ok(decision)
     }
 
     /// Refreshes a record if that is due, and then has its provider plan the destroy. Returns the
     /// provider's warnings.
     async fn plan_destroy(&self, record: &Record) -> Result<Vec<String>> {
         let (runner, address) = (self.runner, &record.address);
-        let owner = runner.owner_binding(record);
+        let owner = runner.ownership.owner_binding(record);
         let binding =
             match owner.and_then(|it| self.require_same_instance(record, &it).map(|()| it)) {
                 Err(
                     refusal @ (RunError::InstanceGone { .. } | RunError::InstanceReplaced { .. }),
                 ) if self.options.purpose == Purpose::DriftScan => {
-                    runner.warn(refusal.to_string());
+                    runner.reporter.warn(refusal.to_string());
                     return Ok(Vec::new());
                 }
                 found => found?,
@@ -202,11 +205,11 @@ impl Planner<'_> {
         if reading.finding == RefreshOutcome::Gone {
             return Ok(Vec::new());
         }
-        let provider = runner.provider(&binding).await?;
+        let provider = runner.pool.provider(&binding).await?;
         let object = evaluated_node::object_of(&reading.resource);
         let answer = provider.plan_destroy(type_name, &object).await;
-        let warnings = prior_values::warning_summaries(&answer);
-        runner.accept_reply(address, answer)?;
+        let warnings = reporter::warning_summaries(&answer);
+        runner.reporter.accept_reply(address, answer)?;
         Ok(warnings)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::reasons::{self, Reason};
 use super::refresh::{RefreshNeed, RefreshOutcome};
-use super::{Decision, Planner, Purpose, reasons};
+use super::{Decision, Planner, Purpose};
 use crate::engine::root::Node;
 use crate::engine::run::evaluated_node::{self, EvaluatedNode};
 use crate::engine::run::saved::{RecordUpdate, UpdateCause};
 use crate::engine::run::verification::{self, RefreshReason};
-use crate::engine::run::{ChangeDetail, Result, RunError, ownership, prior_values, values};
+use crate::engine::run::{ChangeDetail, Result, RunError, ownership, reporter, values};
 use crate::model::{Action, AttrPath, SENSITIVE, Secrets, Value};
 use crate::providers::{Object, PlannedChange};
 use crate::state::{Record, RefreshMark, Resource};
@@ -22,7 +23,7 @@ struct PriorState<'a> {
     is_read: bool,
     /// Whether the object must be replaced, whatever its provider says.
     is_forced: bool,
-    why: Vec<String>,
+    why: Vec<Reason>,
 }
 
 impl Planner<'_> {
@@ -31,7 +32,7 @@ impl Planner<'_> {
         node: &Arc<Node>,
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
-        let evaluated = self.runner.evaluate_node(node)?;
+        let evaluated = self.runner.nodes.evaluate(node)?;
         let Some(record) = record else {
             return self.new_resource(&evaluated).await;
         };
@@ -44,15 +45,15 @@ impl Planner<'_> {
         let (runner, address, binding) = (self.runner, evaluated.address(), &*evaluated.binding);
         let mut why = reasons::edits(&evaluated, &record.resource);
         let forcing = match self.options.replace.contains(address) {
-            true => Some(reasons::REPLACE_REQUESTED.into()),
-            false => self.trigger_of(node).as_ref().map(reasons::triggered_by),
+            true => Some(Reason::ReplaceRequested),
+            false => self.trigger_of(node).map(Reason::TriggeredBy),
         };
         why.extend(forcing.clone());
-        let is_handed_over = !runner.is_owned_by(record, binding)?;
+        let is_handed_over = !runner.ownership.is_owned_by(record, binding)?;
         if !is_handed_over {
             self.require_same_instance(record, binding)?;
         }
-        why.extend(is_handed_over.then(|| reasons::HANDED_OVER.into()));
+        why.extend(is_handed_over.then_some(Reason::HandedOver));
         let is_edited = !why.is_empty();
 
         let refresh_reasons = self.refresh_reasons(&evaluated, record);
@@ -63,9 +64,9 @@ impl Planner<'_> {
             }
             _ => RefreshNeed::Uninvolved,
         };
-        why.extend(refresh_reasons.iter().map(RefreshReason::to_string));
+        why.extend(refresh_reasons.into_iter().map(Reason::Doubted));
         if self.options.full && why.is_empty() {
-            why.push(reasons::FULL.into());
+            why.push(Reason::Full);
         }
         let cause = self.cause_to_read(address, record, binding, need);
         if is_handed_over {
@@ -86,7 +87,12 @@ impl Planner<'_> {
         let prior = match finding {
             Some(RefreshOutcome::Gone) => None,
             Some(_) => Some(evaluated_node::object_of(current)),
-            None => Some((runner.upgrade(address, current, binding, &evaluated.type_name)).await?),
+            None => Some(
+                (runner
+                    .objects
+                    .upgrade(address, current, binding, &evaluated.type_name))
+                .await?,
+            ),
         };
         let start = PriorState {
             prior: prior.map(|object| (object, current)),
@@ -98,9 +104,13 @@ impl Planner<'_> {
         };
         let decision = self.plan_with_provider(&evaluated, start).await?;
         if is_edited || decision.change.action != Action::NoOp {
-            (self.inputs_to_refresh.borrow_mut()).extend(runner.recorded_dependencies(node));
+            (self.inputs_to_refresh.borrow_mut())
+                .extend(runner.evaluation.recorded_dependencies(node));
         }
-        if is_handed_over && decision.change.destroys() && runner.owner_key(record)?.is_none() {
+        if is_handed_over
+            && decision.change.destroys()
+            && runner.ownership.owner_key(record)?.is_none()
+        {
             return Err(ownership::owner_gone_error(record));
         }
         Ok(decision)
@@ -110,9 +120,10 @@ impl Planner<'_> {
         if self.options.refresh.leaves_out(&record.address) {
             return Vec::new();
         }
-        let mut reasons = self
-            .runner
-            .refresh_reasons(evaluated, &record.resource, self.now);
+        let mut reasons =
+            self.runner
+                .verifier
+                .refresh_reasons(evaluated, &record.resource, self.now);
         if self.snapshot.has_stale_lock(&record.address) {
             reasons.push(RefreshReason::Marked(RefreshMark::Unfinished));
         }
@@ -120,12 +131,19 @@ impl Planner<'_> {
     }
 
     async fn new_resource(&self, evaluated: &EvaluatedNode) -> Result<Decision> {
-        let inputs = self.runner.recorded_dependencies(&evaluated.node);
+        let inputs = self
+            .runner
+            .evaluation
+            .recorded_dependencies(&evaluated.node);
         self.inputs_to_refresh.borrow_mut().extend(inputs);
-        let target = self.runner.root().import_target(evaluated.address())?;
+        let target = self
+            .runner
+            .evaluation
+            .root()
+            .import_target(evaluated.address())?;
         let Some(target) = target else {
             let start = PriorState {
-                why: vec![reasons::NEW.into()],
+                why: vec![Reason::NewResource],
                 ..PriorState::default()
             };
             return self.plan_with_provider(evaluated, start).await;
@@ -133,7 +151,7 @@ impl Planner<'_> {
         if !target.is_known() {
             return Err(RunError::ImportUnknown(evaluated.address().clone()));
         }
-        let object = self.runner.import_object(evaluated, &target).await?;
+        let object = self.runner.objects.import(evaluated, &target).await?;
         let found = evaluated.to_unverified_record(object.clone(), Some(self.now));
         // The import id of some objects, such as a password, is itself the secret.
         let shown = match Secrets::of(&object.value, &object.sensitive).occur_within(&target) {
@@ -144,7 +162,7 @@ impl Planner<'_> {
             prior: Some((object, &found)),
             is_read: true,
             is_forced: self.options.replace.contains(evaluated.address()),
-            why: vec![reasons::IMPORTED.into()],
+            why: vec![Reason::Imported],
         };
         let mut decision = self.plan_with_provider(evaluated, start).await?;
         let resource = decision
@@ -164,13 +182,15 @@ impl Planner<'_> {
     ) -> Result<Decision> {
         let (runner, address, node) = (self.runner, evaluated.address(), &evaluated.node);
         let (prior, current) = start.prior.unzip();
-        let provider = runner.provider(&evaluated.binding).await?;
+        let provider = runner.pool.provider(&evaluated.binding).await?;
         let answer = provider
             .plan(&evaluated.request(prior.as_ref(), start.is_forced))
             .await;
-        let warnings = prior_values::warning_summaries(&answer);
-        let mut planned = runner.accept_reply(address, answer)?;
-        runner.add_recorded_marks(evaluated, &planned.after, &mut planned.sensitive);
+        let warnings = reporter::warning_summaries(&answer);
+        let mut planned = runner.reporter.accept_reply(address, answer)?;
+        runner
+            .sensitivity
+            .add_recorded_marks(evaluated, &planned.after, &mut planned.sensitive);
         if planned.action == Action::Replace
             && node.lifecycle.prevent_destroy
             && !node.lifecycle.skip_destroy
@@ -179,12 +199,17 @@ impl Planner<'_> {
             return Err(RunError::ReplacementPrevented(address.clone()));
         }
         let ty = planned.ty(&evaluated.schema);
-        runner.root().declare_types(address, planned.types());
-        runner.fill_checked_as(address, &planned.after, &ty, &planned.sensitive)?;
+        runner
+            .evaluation
+            .root()
+            .declare_types(address, planned.types());
+        runner
+            .evaluation
+            .fill_checked_as(address, &planned.after, &ty, &planned.sensitive)?;
 
         let mut decision = self.entry_for(evaluated, planned.action);
         decision.ty = ty.into_owned();
-        decision.change.reasons = start.why;
+        decision.explain(start.why);
         decision.change.warnings = warnings;
         match (prior, current) {
             (Some(mut object), Some(current)) if planned.action == Action::NoOp => {
@@ -194,7 +219,9 @@ impl Planner<'_> {
                 let read_at = current.facts.read_at;
                 let mut settled = evaluated.to_record(object, read_at);
                 match read_at.filter(|_| start.is_read) {
-                    Some(at) => settled.values.verified = runner.verification(evaluated, at),
+                    Some(at) => {
+                        settled.values.verified = runner.verifier.verification(evaluated, at)
+                    }
                     // The object was not read, so its verification and its mark stay as they were.
                     None => {
                         settled.values.verified = current.values.verified.clone();
@@ -219,12 +246,12 @@ impl Planner<'_> {
         let change = &mut decision.change;
         if change.action == Action::Replace && evaluated.node.lifecycle.skip_destroy {
             (change.action, change.forgets) = (Action::Create, true);
-            change.reasons.push(reasons::FORGOTTEN.into());
+            change.reasons.push(Reason::Forgotten.to_string());
         }
         let forcing = planned.requires_replace.iter();
         change.requires_replace = forcing.map(AttrPath::to_string).collect();
-        let forcing = change.requires_replace.iter();
-        (change.reasons).extend(forcing.map(|name| reasons::forces_replacement(name)));
+        let forcing = change.requires_replace.iter().cloned();
+        (change.reasons).extend(forcing.map(|name| Reason::ForcesReplacement(name).to_string()));
 
         let mut sensitive = planned.sensitive;
         let block = &evaluated.schema.block;

@@ -47,7 +47,7 @@ impl Planner<'_> {
         let moves = Moves::resolve(self.runner, &self.snapshot).unwrap_or_default();
         let origins = moves.origins();
         let recorded_at = |address: &Address| origins.get(address).unwrap_or(address).clone();
-        let nodes = self.runner.nodes().into_iter();
+        let nodes = self.runner.evaluation.nodes().into_iter();
         let dependents = nodes.filter(|node| !node.dependencies.is_empty());
         dependents
             .map(|node| {
@@ -65,11 +65,11 @@ impl Planner<'_> {
         recorded: &Graph,
         plan: &SavedPlan,
     ) -> Vec<Address> {
-        let nodes = self.runner.nodes().into_iter();
+        let nodes = self.runner.evaluation.nodes().into_iter();
         let asking = nodes
             .filter(|node| node.lifecycle.create_before_destroy && self.is_targeted(&node.address));
         let asked = closure(asking.map(|node| node.address.clone()), |at| {
-            self.runner.dependencies(at)
+            self.runner.evaluation.dependencies(at)
         });
         let late = order::late_destroys(
             changes,
@@ -100,11 +100,11 @@ impl Planner<'_> {
         {
             for file in self.files_of(new.after.as_ref()) {
                 let (Some(destroyed), Some(node)) =
-                    (holders.get(&file), self.runner.node(&new.addr))
+                    (holders.get(&file), self.runner.evaluation.node(&new.addr))
                 else {
                     continue;
                 };
-                let schema = self.runner.evaluate_node(&node)?.schema;
+                let schema = self.runner.nodes.evaluate(&node)?.schema;
                 if schema
                     .block
                     .attributes
@@ -122,7 +122,7 @@ impl Planner<'_> {
     fn files_of<'v>(&self, object: Option<&'v Value>) -> Vec<(&'v str, PathBuf)> {
         let attributes = object.and_then(Value::as_map).into_iter().flatten();
         let files = attributes.filter_map(|(name, value)| {
-            let path = self.runner.files.find(value.as_str()?)?;
+            let path = self.runner.verifier.local_path(value.as_str()?)?;
             Some((&**name, path.canonicalize().ok().filter(|it| it.is_file())?))
         });
         files.collect()

@@ -27,13 +27,13 @@ impl Planner<'_> {
         if self.options.only.is_empty() {
             return;
         }
-        let nodes = self.runner.nodes();
+        let nodes = self.runner.evaluation.nodes();
         let declared = nodes.iter().map(|node| &node.address);
         let recorded = self.snapshot.records().map(|record| &record.address);
         let named = declared.chain(recorded).filter(|at| self.is_named(at));
         let replaced = self.options.replace.iter();
         let part = closure(named.chain(replaced).cloned(), |address| {
-            let node = self.runner.node(address);
+            let node = self.runner.evaluation.node(address);
             let needs = node.iter().flat_map(|node| node.prerequisites()).cloned();
             // A record must have left an address before another can have it.
             Vec::from_iter(needs.chain([self.moves.new_address(address)]))
@@ -45,7 +45,7 @@ impl Planner<'_> {
     /// Fails unless all the nodes that were asked for are known.
     pub(super) fn require_targets_declared(&self) -> Result<()> {
         let Some(part) = &self.targeted else {
-            return Ok(self.runner.root().require_all_nodes()?);
+            return Ok(self.runner.evaluation.root().require_all_nodes()?);
         };
         let holds = |named: &&Address| {
             let mut from_here = part.range(*named..);
@@ -53,7 +53,7 @@ impl Planner<'_> {
         };
         match self.options.only.iter().find(|named| !holds(named)) {
             Some(undeclared) => {
-                self.runner.root().require_all_nodes()?;
+                self.runner.evaluation.root().require_all_nodes()?;
                 Err(RunError::NotDeclared(undeclared.clone()))
             }
             None => Ok(()),
@@ -66,7 +66,7 @@ impl Planner<'_> {
             return Ok(());
         }
         // A record with no node may yet turn out to have one.
-        self.runner.root().require_all_nodes()?;
+        self.runner.evaluation.root().require_all_nodes()?;
         let graph = self.recorded_graph();
         let is_deposed = |at: &Address| {
             self.snapshot

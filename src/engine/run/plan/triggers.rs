@@ -26,7 +26,7 @@ impl Planner<'_> {
     /// Whether these changes alter a trigger's value. A trigger may be any expression, so it is
     /// evaluated with the values before the changes and with those after.
     fn alters(&self, changing: &[&Decision], node: &Node, trigger: usize) -> bool {
-        let mut root = self.runner.root();
+        let mut root = self.runner.evaluation.root();
         let mut with = |side: fn(&Change) -> Option<&Value>| {
             for Decision { change, ty, .. } in changing {
                 let value = side(change).unwrap_or(&Value::Null);

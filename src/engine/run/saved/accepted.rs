@@ -7,15 +7,17 @@ use jiff::Timestamp;
 
 use super::{LoadedPlan, PlanFile, SavedPlan, stored};
 use crate::engine::plan_report::Review;
+use crate::engine::run::Result;
+use crate::engine::run::enforcer::PolicyEnforcer;
 use crate::engine::run::judge::Judgement;
-use crate::engine::run::{Result, Runner};
 use crate::policy::Verdicts;
 use crate::state::{PlanId, State, StoredPlan};
 
 /// A plan with the current verdicts of the policies. Its apply has it judged again.
 pub struct JudgedPlan<'a> {
     plan: &'a SavedPlan,
-    runner: &'a Runner,
+    policies: &'a PolicyEnforcer,
+    state: &'a State,
     judgement: Option<Judgement>,
 }
 
@@ -25,31 +27,34 @@ pub struct AcceptedPlan<'a> {
     state: &'a State,
 }
 
-impl Runner {
-    pub fn submit<'a>(&'a self, plan: &'a SavedPlan) -> Result<JudgedPlan<'a>> {
+impl<'a> JudgedPlan<'a> {
+    pub(in crate::engine::run) fn new(
+        plan: &'a SavedPlan,
+        policies: &'a PolicyEnforcer,
+        state: &'a State,
+    ) -> Result<JudgedPlan<'a>> {
         Ok(JudgedPlan {
-            judgement: self.judge(plan, &self.state.snapshot(), Timestamp::now())?,
-            runner: self,
+            judgement: policies.judge(plan, &state.snapshot(), Timestamp::now())?,
             plan,
+            policies,
+            state,
         })
     }
-}
 
-impl<'a> JudgedPlan<'a> {
     /// The verdicts and approvals to show a reviewer. `saved` is the same plan as it was loaded, if
     /// it may have approvals.
     pub async fn review(&self, saved: Option<&LoadedPlan>) -> Result<Review> {
         let none = Verdicts(Vec::new());
         let verdicts = self.judgement.as_ref().map_or(&none, |it| &it.verdicts);
-        Review::counting_approvals(verdicts, &self.plan.policies, saved, &self.runner.state).await
+        Review::counting_approvals(verdicts, &self.plan.policies, saved, self.state).await
     }
 
     /// Reports the policies' warnings, and fails if one refuses the plan.
     pub fn accept(self) -> Result<AcceptedPlan<'a>> {
-        (self.judgement.iter()).try_for_each(|it| self.runner.enforce(it))?;
+        (self.judgement.iter()).try_for_each(|it| self.policies.enforce(it))?;
         Ok(AcceptedPlan {
             plan: self.plan,
-            state: &self.runner.state,
+            state: self.state,
         })
     }
 }

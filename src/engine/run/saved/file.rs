@@ -8,7 +8,7 @@ use pravo_cue::load::{self, Tags};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{LoadedPlan, Progress, SavedPlan, describe_json_error, require_format};
+use super::{LoadedPlan, PlanFormatError, Progress, SavedPlan, format};
 use crate::atomic_file::{OWNER_ONLY, StagedFile, folder_of};
 use crate::engine::root::PublicTags;
 use crate::engine::run::{Result, RunError};
@@ -76,10 +76,10 @@ impl PlanFile {
 
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanFile> {
         let parse = || {
-            let text = load::decode(bytes).map_err(|_| "it is not text".to_owned())?;
-            let header: Header = serde_json::from_str(&text).map_err(describe_json_error)?;
-            require_format(header.format)?;
-            serde_json::from_str(&text).map_err(describe_json_error)
+            let text = load::decode(bytes).map_err(|_| PlanFormatError::NotText)?;
+            let header: Header = serde_json::from_str(&text)?;
+            format::require_current(header.format)?;
+            Ok(serde_json::from_str(&text)?)
         };
         Ok(PlanFile {
             content: parse().map_err(|cause| not_a_plan(path, cause))?,
@@ -107,11 +107,11 @@ impl PlanFile {
         let body = match (sealed, plan) {
             (Some(sealed), _) => state.plans().open_file(sealed)?,
             (None, Some(body)) => body.get().as_bytes().to_vec(),
-            (None, None) => return Err(not_a_plan(&self.path, "it has no body".into())),
+            (None, None) => return Err(not_a_plan(&self.path, PlanFormatError::NoBody)),
         };
         let plan = SavedPlan::decode(&body).map_err(|cause| not_a_plan(&self.path, cause))?;
         if clear_tags(&plan, sealed.is_some()).tags != *tags {
-            return Err(not_a_plan(&self.path, "its tags have been edited".into()));
+            return Err(not_a_plan(&self.path, PlanFormatError::EditedTags));
         }
         let digest = Digest::of(&body);
         let mut runs = Vec::new();
@@ -169,7 +169,7 @@ fn clear_tags(plan: &SavedPlan, is_sealed: bool) -> PublicTags {
     }
 }
 
-fn not_a_plan(path: &Path, cause: String) -> RunError {
+fn not_a_plan(path: &Path, cause: PlanFormatError) -> RunError {
     let file = path.to_owned();
     RunError::NotAPlan { file, cause }
 }

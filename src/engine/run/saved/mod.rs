@@ -6,6 +6,7 @@
 mod accepted;
 mod annotations;
 mod file;
+mod format;
 mod outline;
 mod progress;
 mod staleness;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use accepted::{AcceptedPlan, JudgedPlan};
 pub use file::PlanFile;
+pub use format::PlanFormatError;
 pub use progress::{PlanStatus, Progress};
 pub use staleness::{Applicability, RootFingerprint};
 
@@ -228,9 +230,9 @@ impl SavedPlan {
         serde_json::to_string(self).map_err(RunError::Unwritable)
     }
 
-    fn decode(body: &[u8]) -> Result<SavedPlan, String> {
-        let mut plan: SavedPlan = serde_json::from_slice(body).map_err(describe_json_error)?;
-        require_format(plan.format)?;
+    fn decode(body: &[u8]) -> Result<SavedPlan, PlanFormatError> {
+        let mut plan: SavedPlan = serde_json::from_slice(body)?;
+        format::require_current(plan.format)?;
         plan.document.sensitive_outputs = plan.sensitive_outputs.clone();
         plan.annotate();
         Ok(plan)
@@ -336,22 +338,4 @@ impl LoadedPlan {
             plan,
         })
     }
-}
-
-fn require_format(format: u32) -> Result<(), String> {
-    match format {
-        SavedPlan::FORMAT => Ok(()),
-        other => Err(format!("its format is {other}")),
-    }
-}
-
-/// Describes a JSON error by its position only: serde's message may quote a secret value.
-fn describe_json_error(error: serde_json::Error) -> String {
-    let (line, column) = (error.line(), error.column());
-    let fault = match error.classify() {
-        serde_json::error::Category::Eof => "it is cut off",
-        serde_json::error::Category::Data => "it is JSON, but not what \"plan --out\" writes",
-        _ => "it is not JSON",
-    };
-    format!("{fault} (line {line}, column {column})")
 }

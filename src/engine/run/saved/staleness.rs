@@ -7,7 +7,7 @@ use pravo_cue::load::Tags;
 
 use super::{LoadedPlan, PlanStatus, SavedPlan};
 use crate::engine::root::{Root, Variables};
-use crate::engine::run::{Result, RunError, Runner};
+use crate::engine::run::{Result, RunError};
 use crate::model::ProviderSource;
 use crate::providers::Installer;
 use crate::state::Snapshot;
@@ -40,12 +40,6 @@ impl RootFingerprint {
             versions: versions.collect::<Result<_>>()?,
             files: root.file_digests(),
         })
-    }
-}
-
-impl Runner {
-    pub fn fingerprint(&self) -> Result<RootFingerprint> {
-        RootFingerprint::of(&self.root(), &self.pool.installer)
     }
 }
 

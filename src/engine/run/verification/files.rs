@@ -3,7 +3,8 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,7 +13,7 @@ use crate::model::Value;
 use crate::state::Digest;
 
 /// A longer string is not taken for a path.
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 pub struct LocalFiles {
     /// The root's directory, which is where providers run.
@@ -20,7 +21,7 @@ pub struct LocalFiles {
     /// The repository that the root lies in, or else the root.
     repository: PathBuf,
     /// A cache by path, length and modification time, so that each file is read once.
-    digests: RefCell<HashMap<(PathBuf, u64, SystemTime), Digest>>,
+    digests: RefCell<HashMap<(OsString, u64, SystemTime), Digest>>,
 }
 
 /// The files that one configuration names.
@@ -49,7 +50,7 @@ impl LocalFiles {
             let paths = values::strings(value).into_iter();
             let digests = paths
                 .filter_map(|text| self.find(text))
-                .map(|path| self.digest(path));
+                .map(|(path, found)| self.digest(path, &found));
             match digests.collect::<Option<Vec<_>>>() {
                 None => named.opaque = Some(attribute.to_string()),
                 Some(digests) if digests.is_empty() => {}
@@ -62,23 +63,26 @@ impl LocalFiles {
         named
     }
 
-    /// The path that a string names, if it exists. An absolute path counts only within the
-    /// repository: `/` and `/etc/hosts` are far more often meant for another machine.
-    pub fn find(&self, text: &str) -> Option<PathBuf> {
+    /// The path that a string names and its metadata, if it exists. An absolute path counts only
+    /// within the repository: `/` and `/etc/hosts` are far more often meant for another machine.
+    pub fn find(&self, text: &str) -> Option<(PathBuf, Metadata)> {
         let text = text.strip_prefix("file://").unwrap_or(text);
-        if text.is_empty() || text.len() > LONGEST_PATH || text.contains('\n') {
+        if text.is_empty() || text.len() > MAX_PATH_BYTES || text.contains('\n') {
             return None;
         }
-        let path = self.directory.join(text);
-        if Path::new(text).is_relative() {
-            return path.exists().then_some(path);
+        let mut path = self.directory.join(text);
+        let found = path.metadata().ok()?;
+        if Path::new(text).is_absolute() {
+            path = (path.canonicalize().ok()).filter(|real| real.starts_with(&self.repository))?;
         }
-        (path.canonicalize().ok()).filter(|real| real.starts_with(&self.repository))
+        Some((path, found))
     }
 
-    fn digest(&self, path: PathBuf) -> Option<Digest> {
-        let found = path.metadata().ok().filter(|found| found.is_file())?;
-        let key = (path, found.len(), found.modified().ok()?);
+    fn digest(&self, path: PathBuf, found: &Metadata) -> Option<Digest> {
+        if !found.is_file() {
+            return None;
+        }
+        let key = (path.into_os_string(), found.len(), found.modified().ok()?);
         if let Some(digest) = self.digests.borrow().get(&key) {
             return Some(*digest);
         }

@@ -10,18 +10,24 @@ mod files;
 mod times;
 
 use std::fmt;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use files::LocalFiles;
-
 use super::evaluated_node::EvaluatedNode;
-use super::{Runner, values};
+use super::evaluation::Evaluation;
+use super::values;
+use crate::engine::root::Age;
 use crate::model::{Address, Mode};
-use crate::state::{RefreshMark, Resource, Verification};
+use crate::state::{Record, RefreshMark, Resource, State, Verification};
+use files::LocalFiles;
+
+pub const LAST_CONFIRMED: &str = "its provider last confirmed it ";
 
 /// Why a resource must be read and planned, even if its configuration is as recorded.
+#[derive(Clone)]
 pub enum RefreshReason {
     Marked(RefreshMark),
     Unverified,
@@ -42,7 +48,33 @@ pub fn since(then: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(then).try_into().unwrap_or_default()
 }
 
-impl Runner {
+/// Makes verifications, and decides when one has lapsed or a record is due for a refresh.
+pub struct Verifier {
+    evaluation: Rc<Evaluation>,
+    state: Rc<State>,
+    /// The root's `$settings.refresh`.
+    refresh_age: Age,
+    /// The root's `$settings.verify`.
+    verify_age: Age,
+    files: LocalFiles,
+}
+
+impl Verifier {
+    pub(super) fn new(
+        evaluation: &Rc<Evaluation>,
+        state: &Rc<State>,
+        refresh_age: Age,
+        verify_age: Age,
+    ) -> Verifier {
+        Verifier {
+            evaluation: evaluation.clone(),
+            state: state.clone(),
+            refresh_age,
+            verify_age,
+            files: LocalFiles::around(evaluation.root().directory()),
+        }
+    }
+
     /// A verification that the object, as read `at` that time, matches the node's configuration.
     /// `None` if the configuration holds an unknown.
     pub(super) fn verification(
@@ -106,6 +138,45 @@ impl Runner {
             reasons.push(RefreshReason::Expired(age));
         }
         reasons
+    }
+
+    /// A record's refresh age: from its node if declared, else from the record, else the root's
+    /// default.
+    pub(super) fn refresh_age_of(&self, address: &Address, record: &Record) -> Age {
+        let own = match self.evaluation.node(address) {
+            Some(node) => node.lifecycle.refresh,
+            None => (record.resource.facts.lifecycle.refresh.as_ref()).and_then(|a| a.parse().ok()),
+        };
+        own.unwrap_or(self.refresh_age)
+    }
+
+    /// The resources past their refresh age or their verification, the longest unread first.
+    pub fn due_for_refresh(&self) -> Vec<Address> {
+        let (snapshot, now) = (self.state.snapshot(), Timestamp::now());
+        let records = snapshot.records();
+        let resources = records.filter(|record| record.resource.facts.mode == Mode::Managed);
+        let mut due: Vec<_> = resources
+            .filter_map(|record| {
+                let Resource { facts, values } = &record.resource;
+                let verified = values.verified.as_ref().map(|verified| verified.at);
+                let seen = facts.read_at.max(verified);
+                let ages = [
+                    (self.refresh_age_of(&record.address, record), seen),
+                    (self.verify_age, verified),
+                ];
+                let is_due = ages.into_iter().any(|(age, then)| {
+                    then.is_none_or(|then| age.is_exceeded_by(since(then, now)))
+                });
+                (is_due || facts.mark.is_some()).then(|| (seen, record.address.clone()))
+            })
+            .collect();
+        due.sort();
+        due.into_iter().map(|(_, address)| address).collect()
+    }
+
+    /// The local file or directory that a string names, if it exists.
+    pub(super) fn local_path(&self, text: &str) -> Option<PathBuf> {
+        Some(self.files.find(text)?.0)
     }
 }
 
@@ -171,7 +242,7 @@ impl fmt::Display for RefreshReason {
             }
             RefreshReason::Unverified => f.write_str("its provider has not confirmed the record"),
             RefreshReason::OtherConfiguration => {
-                f.write_str("its provider last confirmed it under another configuration")
+                write!(f, "{LAST_CONFIRMED}under another configuration")
             }
             RefreshReason::ProviderVersion(old, new) => {
                 write!(f, "provider version changed ({old} -> {new})")
@@ -192,7 +263,7 @@ impl fmt::Display for RefreshReason {
             RefreshReason::Time(name) => write!(f, "{name} holds a time that was still to come"),
             RefreshReason::Expired(age) => write!(
                 f,
-                "its provider last confirmed it {} ago, which is past $settings.verify",
+                "{LAST_CONFIRMED}{} ago, which is past $settings.verify",
                 values::rough_duration(*age)
             ),
         }

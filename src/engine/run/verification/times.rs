@@ -15,7 +15,7 @@ const NAMES_OF_TIMES: [&str; 9] = [
 ];
 
 /// A count of seconds this large would be thousands of years away, so it counts milliseconds.
-const LEAST_MILLISECONDS: i64 = 100_000_000_000;
+const MIN_MILLISECONDS: i64 = 100_000_000_000;
 
 /// The first attribute of an object that holds a time after `moment`.
 pub fn later_than(object: &Value, moment: Timestamp) -> Option<&str> {
@@ -26,7 +26,7 @@ pub fn later_than(object: &Value, moment: Timestamp) -> Option<&str> {
 
 fn holds_later(name: &str, value: &Value, moment: Timestamp) -> bool {
     let is_later_count = |count: i64| {
-        let seconds = count / if count < LEAST_MILLISECONDS { 1 } else { 1000 };
+        let seconds = count / if count < MIN_MILLISECONDS { 1 } else { 1000 };
         let is_time = |name: String| NAMES_OF_TIMES.iter().any(|part| name.contains(part));
         seconds > moment.as_second() && is_time(name.to_lowercase())
     };

@@ -1,5 +1,6 @@
 //! Runs steps concurrently, each after its prerequisites.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::hash::Hash;
@@ -9,7 +10,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Result, RunError, Runner};
+use super::{Interrupt, Result, RunError};
 
 /// A permit to call a provider, which bounds parallelism. A step drops it early once it only waits
 /// for the state, so that its write can be batched with the next step's.
@@ -55,7 +56,38 @@ impl ReadyQueue {
     }
 }
 
-impl Runner {
+/// Starts the steps of a run. Once one has failed or the run is interrupted, it starts no other.
+pub struct Scheduler {
+    parallelism: usize,
+    interrupt: Interrupt,
+    /// Set when a step fails.
+    halted: Cell<bool>,
+}
+
+impl Scheduler {
+    pub(super) fn new(parallelism: usize, interrupt: Interrupt) -> Scheduler {
+        Scheduler {
+            parallelism,
+            interrupt,
+            halted: Cell::new(false),
+        }
+    }
+
+    pub(super) fn halt(&self) {
+        self.halted.set(true);
+    }
+
+    /// Fails if the run was interrupted or a step has failed, after which nothing new may start.
+    pub(super) fn require_running(&self) -> Result<()> {
+        if self.interrupt.is_raised() {
+            Err(RunError::Interrupted)
+        } else if self.halted.get() {
+            Err(RunError::Halted)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Runs each step after those listed beside it. A step whose prerequisite is not among the
     /// steps does not run. After a failure or an interrupt nothing new starts, and what is in
     /// flight is awaited.
@@ -103,5 +135,9 @@ impl Runner {
     ) -> Result<()> {
         let steps: Vec<_> = steps.into_iter().map(|step| (step, Vec::new())).collect();
         self.walk(&steps, async |step, _slot| run(step).await).await
+    }
+
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
     }
 }
