@@ -79,16 +79,20 @@ fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
 pub fn read_bytes(stream: impl Read, size: u64, limit_mib: u64) -> io::Result<Vec<u8>> {
     let limit = limit_mib << 20;
     if size <= limit {
-        // A buffer that filled up would be doubled, so the last byte is read apart.
-        let (mut bytes, mut last, mut stream) = (Vec::new(), Vec::new(), stream.take(limit - 1));
-        bytes.try_reserve_exact(size as usize)?;
-        stream.read_to_end(&mut bytes)?;
-        if stream.limit() == 0 {
-            stream.into_inner().take(2).read_to_end(&mut last)?;
+        // One buffer that doubled as it filled would need several times the memory of its content.
+        let (mut parts, mut stream, mut expected) = (Vec::new(), stream.take(limit + 1), size);
+        loop {
+            let (mut part, room) = (Vec::new(), (expected + 1).max(PART_BYTES as u64));
+            part.try_reserve_exact(expected as usize + 1)?;
+            let length = stream.by_ref().take(room).read_to_end(&mut part)?;
+            parts.push(part);
+            if (length as u64) < room {
+                break;
+            }
+            expected = PART_BYTES as u64 - 1;
         }
-        if last.len() < 2 {
-            bytes.append(&mut last);
-            return Ok(bytes);
+        if stream.limit() > 0 {
+            return Ok(<[_; 1]>::try_from(parts).map_or_else(|all| all.concat(), |[only]| only));
         }
     }
     let cause = format!("it is larger than the limit of {limit_mib} MiB");

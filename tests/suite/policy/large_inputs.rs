@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::kit::*;
-use crate::support::Scratch;
+use crate::support::{Ran, Scratch};
 
 const ESTATE: &str = include_str!("estate/plan.json");
 
@@ -95,9 +95,13 @@ fn pad_instances(value: &mut Value, bytes: usize) {
 
 #[test]
 fn a_large_plan_of_opentofu_reads_as_a_small_one_does() {
-    let mut plan: Value = serde_json::from_str(ESTATE).unwrap();
-    plan["output_changes"]["decoys"] = json!({"actions": ["create"], "after": lookalikes()});
-    plan["variables"] = json!({"decoys": {"value": lookalikes()}});
+    let padded_by = |bytes| {
+        let mut plan: Value = serde_json::from_str(ESTATE).unwrap();
+        pad_instances(&mut plan, bytes);
+        plan["output_changes"]["decoys"] = json!({"actions": ["create"], "after": lookalikes()});
+        plan["variables"] = json!({"decoys": {"value": lookalikes()}});
+        plan
+    };
     let scratch = Scratch::new();
     let all = "changes: _, resources: _, outputs: _, providers: _, summary: _, modules: _";
     let shown = r#"[for c in changes {[c.addr, c.action]}], [for r in resources {r.addr}], outputs.decoys, providers, summary, modules"#;
@@ -110,11 +114,10 @@ fn a_large_plan_of_opentofu_reads_as_a_small_one_does() {
             ran.exits(5).stdout
         })
     };
-    let expected = outputs(plan.to_string());
+    let expected = outputs(padded_by(0).to_string());
     assert!(expected[0].contains("decoy.a") && expected[0].contains("data.local_file"));
     for bytes in [50_000, 130_000] {
-        let mut padded = plan.clone();
-        pad_instances(&mut padded, bytes);
+        let padded = padded_by(bytes);
         assert!(padded.to_string().len() > 2 << 20);
         assert_eq!(outputs(padded.to_string()), expected);
         assert_eq!(outputs(format!("{padded:#}")), expected);
@@ -217,4 +220,19 @@ fn many_files_are_reported_in_order_and_the_first_fault_ends_the_run() {
         .write("all/1501.json", "{");
     let ran = scratch.run("check -p r.cue all");
     ran.exits(1).says("1500.json").never_says("1501.json");
+}
+
+#[test]
+fn a_long_standard_input_is_read_whole_whatever_its_length() {
+    let scratch = Scratch::new();
+    scratch.write("r.cue", NO_DESTROY);
+    let text = plan([change("a", "delete", json!({}))]).to_string();
+    // Around the size of the pieces that a stream is read in.
+    for length in [(4 << 20) - 1, 4 << 20, (4 << 20) + 1, 9 << 20] {
+        let blanks = " ".repeat(length - text.len());
+        scratch.write("plan.json", text.replacen(':', &format!(":{blanks}"), 1));
+        let input = std::fs::File::open(scratch.path("plan.json")).unwrap();
+        let ran = Ran::of(scratch.command("check -p r.cue -").stdin(input));
+        ran.exits(5).says("a: nothing may be destroyed");
+    }
 }

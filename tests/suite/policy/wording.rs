@@ -25,7 +25,7 @@ after: none: true => after.none is absent; wanted: true
 after: none!: "a" | "b" => after.none is absent; allowed: "a", "b"
 after: _, if after.tags.c == 1 {error("no")} => after.tags.c is absent, and the rule reads it
 after: tags: close({a: _, c?: _}) => after.tags.b is ""; that key is not allowed; allowed keys: a, c
-after: _, #Tags: {a: _}, _copy: {#Tags} & after.tags => _copy.b is given; that key is not allowed
+after: _, #Tags: {a: _}, _copy: {#Tags} & after.tags => _copy.b is given; that key is not allowed; allowed keys: a
 after: all: [_] => after.all is a list of 2; wanted: a list of 1
 after: all: [_, _, _, ...] => after.all is a list of 2; wanted: a list of at least 3
 after: all: list.MaxItems(1) => after.all is a list; wanted: list.MaxItems(1) (its length is 2)

@@ -31,7 +31,7 @@ fn expect_at_both_gates(rule: &str, cases: &[(&Value, bool)]) {
 }
 
 #[test]
-fn only_the_bare_removal_of_a_finalizer_is_excused() {
+fn only_the_bare_removal_of_a_finalizer_is_let_through() {
     let with = |pointer: &str, value: Value| {
         let mut request = finalizing();
         *request["request"].pointer_mut(pointer).unwrap() = value;
