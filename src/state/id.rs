@@ -138,6 +138,9 @@ pub fn random_hex<const BYTES: usize>() -> String {
 
 /// The current time, in whole seconds.
 pub(super) fn now() -> Timestamp {
-    let precise = Timestamp::now();
+    whole_seconds(Timestamp::now())
+}
+
+pub(super) fn whole_seconds(precise: Timestamp) -> Timestamp {
     Timestamp::from_second(precise.as_second()).unwrap_or(precise)
 }

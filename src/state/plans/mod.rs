@@ -18,7 +18,7 @@ use super::access::{Access, Operation};
 use super::error::{LookupError, Refusal, RequestError};
 use super::format::{ObjectCodec, ObjectKind};
 use super::heads::HeadStore;
-use super::id::now;
+use super::id::{now, whole_seconds};
 use super::keys::{Document, SignaturePurpose, Signed};
 use super::record::base64_text;
 use super::storage::Storage;
@@ -55,6 +55,9 @@ pub struct StoredPlan {
     pub digest: Digest,
     pub author: String,
     pub created: Timestamp,
+    /// Orders the plans that were stored within the same second, since `created` is in whole ones.
+    #[serde(default)]
+    nanosecond: i32,
     pub expires: Timestamp,
     pub outline: PlanOutline,
 }
@@ -131,12 +134,15 @@ impl PlanStore {
         let snapshot = self.heads.snapshot();
         self.storage.update_gitignore(snapshot.head())?;
         let digest = Digest::of(body);
+        let precise = Timestamp::now();
+        let created = whole_seconds(precise);
         let plan = StoredPlan {
             id: PlanId::of(&digest),
             digest,
             author: self.access.signer().unwrap_or(&self.user).into(),
-            created: now(),
-            expires: now().checked_add(ttl).unwrap_or(Timestamp::MAX),
+            created,
+            nanosecond: precise.subsec_nanosecond(),
+            expires: created.checked_add(ttl).unwrap_or(Timestamp::MAX),
             outline,
         };
         let signed = self
@@ -166,7 +172,7 @@ impl PlanStore {
     pub async fn list(&self) -> Result<Vec<StoredPlan>> {
         let opened = self.open_all_stored(&self.heads.snapshot()).await?;
         let mut plans: Vec<_> = opened.into_iter().map(|opened| opened.plan).collect();
-        plans.sort_by_key(|plan| (Reverse(plan.created), plan.id.clone()));
+        plans.sort_by_key(|plan| (Reverse((plan.created, plan.nanosecond)), plan.id.clone()));
         Ok(plans)
     }
 

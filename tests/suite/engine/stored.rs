@@ -158,3 +158,17 @@ fn a_reader_carries_what_it_read_in_the_plan() {
         .says("1 changed");
     assert!(root.object("a").unwrap()["value"].is_null());
 }
+
+#[test]
+fn plans_stored_in_quick_succession_are_listed_newest_first() {
+    let root = applied("");
+    root.declare(TWO);
+    let mut stored = Vec::from_iter((0..8).map(|_| store(&root, "")));
+    stored.reverse();
+    let listed = root.run("plan list --json").succeeds().json();
+    let plans = listed["plans"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(plans.map(|it| it["id"].as_str().unwrap())),
+        stored
+    );
+}
