@@ -216,8 +216,7 @@ impl Change {
 
     /// Whether it creates, updates or replaces a resource.
     pub fn writes(&self) -> bool {
-        use Action::{Create, Replace, Update};
-        self.mode == Mode::Managed && matches!(self.action, Create | Update | Replace)
+        self.action.writes(self.mode)
     }
 
     /// Whether it creates or replaces a resource.
@@ -227,7 +226,7 @@ impl Change {
 
     /// Whether it deletes or replaces a resource.
     pub fn destroys(&self) -> bool {
-        self.mode == Mode::Managed && matches!(self.action, Action::Delete | Action::Replace)
+        self.action.destroys(self.mode)
     }
 
     /// Whether it ends the record of a data source that is no longer declared.

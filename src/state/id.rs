@@ -141,6 +141,6 @@ pub(super) fn now() -> Timestamp {
     whole_seconds(Timestamp::now())
 }
 
-pub(super) fn whole_seconds(precise: Timestamp) -> Timestamp {
+pub fn whole_seconds(precise: Timestamp) -> Timestamp {
     Timestamp::from_second(precise.as_second()).unwrap_or(precise)
 }

@@ -42,7 +42,7 @@ pub use error::{Error, ErrorClass, Result, TrustFault};
 pub use expectations::{Expectations, StaleReason};
 pub use format::{LoggedChange, RecordAction, SealPhase, TxnKind, TxnStatus};
 pub use heads::{Snapshot, unsettled_warning};
-pub use id::{Digest, Lineage, PlanId, TxnId, random_hex};
+pub use id::{Digest, Lineage, PlanId, TxnId, random_hex, whole_seconds};
 pub use keys::{AccessSearch, IdentityFile, Keychain, NewIdentity, ReadersFile};
 pub use keys::{Member, ReaderKey, Recovery, Role, ShareSplit, SigningKey};
 pub use location::{AssumeRole, Location, S3Location};

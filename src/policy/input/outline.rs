@@ -12,6 +12,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use pravo_cue::parallel::in_parallel;
 use regex::Regex;
@@ -75,10 +76,11 @@ impl<'a> Element<'a> {
 
 impl<'a, Run: Default + Send> Outline<'a, Run> {
     /// `opening` matches the start of an element, from its `{` to at least the end of its first
-    /// key. `read` adds an element to a run, or gives `None` to leave its list in the outline.
+    /// key. It is compiled only if the text is long enough to be cut. `read` adds an element to a
+    /// run, or gives `None` to leave its list in the outline.
     pub fn new(
         original: &'a str,
-        opening: &Regex,
+        opening: &LazyLock<Regex>,
         read: impl Fn(&mut Element<'a>, &mut Run) -> Option<()> + Sync,
     ) -> Outline<'a, Run> {
         let parts = parts(original, opening);
@@ -117,12 +119,9 @@ impl<'a, Run: Default + Send> Outline<'a, Run> {
         // An error is reported from the original text, since positions in the outline would be
         // wrong.
         serde_json::from_str(part).or_else(|error| {
-            parse::<T>(self.original, self.original_of(part))?;
-            Err(JsonError::new(
-                &error,
-                self.original,
-                self.original_of(part),
-            ))
+            let original = self.original_of(part);
+            parse::<T>(self.original, original)?;
+            Err(JsonError::new(&error, self.original, original))
         })
     }
 
@@ -171,7 +170,7 @@ fn parse<'a, T: Deserialize<'a>>(whole: &str, part: &'a str) -> Result<T, JsonEr
 }
 
 /// Divides the text at openings, so that none lies across two parts.
-fn parts(text: &str, opening: &Regex) -> Vec<Range<usize>> {
+fn parts(text: &str, opening: &LazyLock<Regex>) -> Vec<Range<usize>> {
     let count = MAX_PARTS.min(text.len() / PART_BYTES);
     if count < 2 {
         return Vec::new();
@@ -198,10 +197,9 @@ fn read_part<'a, Run: Default>(
         let (start, mut run) = (found.start(), Run::default());
         at = start;
         let ending = loop {
-            let (text_from_here, length) = (&text[at..], 1);
             let mut element = Element {
-                text: text_from_here,
-                length,
+                text: &text[at..],
+                length: 0,
             };
             let is_read = read(&mut element, &mut run).is_some();
             at += element.length.max(1);

@@ -52,7 +52,7 @@ impl<'a> CheckRun<'a> {
         })
     }
 
-    pub fn judge(&self, input: Input) -> JudgedInput {
+    fn judge(&self, input: Input) -> JudgedInput {
         let verdicts = match self.waits_for_others(&input) {
             true => input.judge(&self.separate),
             false => input.judge(self.checker.policies),

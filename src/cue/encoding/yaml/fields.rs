@@ -39,15 +39,7 @@ impl Fields {
         {
             return check_duplicate_key(&name, &earlier.value, &value);
         }
-        let is_merged = false;
-        self.set(
-            position,
-            Field {
-                name,
-                value,
-                is_merged,
-            },
-        );
+        self.set(position, name, value, false);
         Ok(())
     }
 
@@ -60,15 +52,7 @@ impl Fields {
             let merged =
                 merged.ok_or_else(|| ReadError::invalid("<< takes a mapping or a list of them"))?;
             for (name, value) in merged.iter().cloned() {
-                let (position, is_merged) = (self.position(&name), true);
-                self.set(
-                    position,
-                    Field {
-                        name,
-                        value,
-                        is_merged,
-                    },
-                );
+                self.set(self.position(&name), name, value, true);
             }
         }
         Ok(())
@@ -90,7 +74,12 @@ impl Fields {
         }
     }
 
-    fn set(&mut self, position: Option<usize>, field: Field) {
+    fn set(&mut self, position: Option<usize>, name: Arc<str>, value: Data, is_merged: bool) {
+        let field = Field {
+            name,
+            value,
+            is_merged,
+        };
         if let Some(at) = position {
             return self.fields[at] = field;
         }

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use jiff::Timestamp;
-
 use super::reasons::Reason;
 use super::{Decision, Planner, Proposal, Purpose, RefreshSelection};
 use crate::engine::run::error::{quoted, require_none};
@@ -69,7 +67,7 @@ impl Planner<'_> {
         let labels = runner.state.run();
         let document = Plan {
             format: Plan::FORMAT,
-            created: Timestamp::from_second(self.now.as_second()).unwrap_or(self.now),
+            created: state::whole_seconds(self.now),
             actor: (runner.state.access().signer().map(str::to_owned))
                 .or_else(|| labels.actor.clone()),
             reason: labels.masked_reason(),
