@@ -15,9 +15,7 @@ use super::env::EnvId;
 use super::explain::{MAX_FIELDS_FOR_HINTS, REDACTED, shorten};
 use super::fault::{ConflictSide, Fault, FaultDetail, Severity, ValueOrigin};
 use super::vertex::{ConjunctTerm, VertexId, VertexOutcome};
-use super::wording::{
-    ABSENT, FAILED, MAX_NAMED, abbreviated_list, on_one_line, show_data, show_kind,
-};
+use super::wording::{ABSENT, MAX_NAMED, abbreviated_list, on_one_line, show_data, show_kind};
 use crate::ir::{Expr, ExprId, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path, Selector};
@@ -85,7 +83,7 @@ impl Evaluator {
                 let found =
                     self.describe_read(|ev| ev.operand(fault.vertex, ValueOrigin::default()));
                 // In a copy of the document's value, this very fault has taken the value's place.
-                let found = if found == FAILED { "given" } else { &found };
+                let found = found.as_deref().unwrap_or("given");
                 let keys = self.allowed_keys(fault.vertex).unwrap_or_default();
                 format!("{subject} is {found}; that key is not allowed{keys}")
             }

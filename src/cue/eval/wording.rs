@@ -13,7 +13,6 @@ use crate::{Data, Kind, Path};
 /// How many values, or alternatives, one sentence names.
 pub const MAX_NAMED: usize = 8;
 pub const ABSENT: &str = "absent";
-pub const FAILED: &str = "an error";
 
 impl Evaluator {
     /// The path of a vertex relative to `base`. Inside a let or an operand, it is relative to the
@@ -38,13 +37,14 @@ impl Evaluator {
         on_one_line(self.code().text(expr))
     }
 
-    /// Describes the value that `read` gives, redacted if it is sensitive.
+    /// Describes the value that `read` gives, redacted if it is sensitive. The result is `None` if
+    /// the read fails for another reason than that the value is absent.
     pub(super) fn describe_read(
         &mut self,
         read: impl FnOnce(&mut Self) -> Eval<Operand>,
-    ) -> String {
+    ) -> Option<String> {
         let (value, taint) = self.tracked(read);
-        match value {
+        Some(match value {
             _ if taint.is_sensitive() => REDACTED.into(),
             Ok(Operand::Data(data)) => show_data(&data),
             Ok(Operand::Vertex(whole)) => match self.possible_kinds(whole) {
@@ -54,9 +54,9 @@ impl Evaluator {
             Err(EvalStop::Unknown(_)) => UNKNOWN.into(),
             Err(EvalStop::Fault(fault)) => match fault.problem {
                 FaultDetail::Undefined { .. } | FaultDetail::Absent => ABSENT.into(),
-                _ => FAILED.into(),
+                _ => return None,
             },
-        }
+        })
     }
 
     /// Describes each value that an expression reads or gets from a call, as `after.size is 20`.
@@ -67,6 +67,7 @@ impl Evaluator {
         let mut inputs = Vec::new();
         for part in parts {
             let value = self.describe_read(|ev| ev.eval(part, env));
+            let value = value.as_deref().unwrap_or("an error");
             let input = format!("{} is {value}", self.written(part));
             if !inputs.contains(&input) && inputs.len() < MAX_NAMED {
                 inputs.push(input);
