@@ -47,9 +47,9 @@ struct Audit {
     conflicts: usize,
     /// This is the quick first pass, which skips validators and the vertices that would have to try
     /// alternatives.
-    is_probe: bool,
+    is_quick_pass: bool,
     /// The quick pass skipped something, so a full one is needed.
-    left_out: bool,
+    needs_full_pass: bool,
     /// In a judgement, a constraint on an unknown is undecided even in a definition, since a
     /// conflict would count there too.
     is_judging: bool,
@@ -105,13 +105,13 @@ impl Audit {
         }
     }
 
-    fn is_over(&self) -> bool {
+    fn should_stop(&self) -> bool {
         self.all.is_none() && self.summary.fatal.is_some()
     }
 }
 
 impl Evaluator {
-    fn audit(&self) -> Audit {
+    fn new_audit(&self) -> Audit {
         Audit {
             is_judging: self.judging.is_some(),
             ..Audit::default()
@@ -121,15 +121,15 @@ impl Evaluator {
     /// Audits a value, and stops at the first conflict. It looks first where no alternatives need
     /// trying, so that a wrong arm of a recursive schema fails before the recursion, and the cost
     /// stays linear.
-    pub(super) fn examine(&mut self, vertex: VertexId, strictness: Strictness) -> AuditSummary {
+    pub(super) fn audit(&mut self, vertex: VertexId, strictness: Strictness) -> AuditSummary {
         let mut audit = Audit {
-            is_probe: true,
-            ..self.audit()
+            is_quick_pass: true,
+            ..self.new_audit()
         };
-        self.walk(vertex, strictness, &mut audit);
-        if audit.left_out && !audit.is_over() {
-            audit = self.audit();
-            self.walk(vertex, strictness, &mut audit);
+        self.audit_vertex(vertex, strictness, &mut audit);
+        if audit.needs_full_pass && !audit.should_stop() {
+            audit = self.new_audit();
+            self.audit_vertex(vertex, strictness, &mut audit);
         }
         audit.summary.fatal = self.budget.abandoned().cloned().or(audit.summary.fatal);
         audit.summary
@@ -143,20 +143,20 @@ impl Evaluator {
     ) -> Vec<(VertexId, AuditFinding)> {
         let mut audit = Audit {
             all: Some(Vec::new()),
-            ..self.audit()
+            ..self.new_audit()
         };
-        self.walk(vertex, strictness, &mut audit);
+        self.audit_vertex(vertex, strictness, &mut audit);
         match self.budget.abandoned().cloned() {
             Some(limit) => vec![(limit.vertex, AuditFinding::Fault(limit))],
             None => audit.all.unwrap_or_default(),
         }
     }
 
-    fn walk(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
-        if self.step().is_err() || audit.is_over() {
+    fn audit_vertex(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
+        if self.step().is_err() || audit.should_stop() {
             return;
         }
-        self.expand_or_fork(vertex, !audit.is_probe);
+        self.expand_or_fork(vertex, !audit.is_quick_pass);
         let own = &self.vertices[vertex];
         self.taints.absorb(own.taint);
         if matches!(own.outcome, VertexOutcome::Atom(..)) && own.body.is_none() {
@@ -169,7 +169,7 @@ impl Evaluator {
         let is_exhaustive = audit.all.is_some();
         let mut report = |stop, origin| audit.note_stop(vertex, stop, origin, strictness);
         match own.outcome.clone() {
-            VertexOutcome::Pending => return audit.left_out |= own.work_index().is_none(),
+            VertexOutcome::Pending => return audit.needs_full_pass |= own.frame_index().is_none(),
             VertexOutcome::Unknown(unknown, deferred) => {
                 return deferred
                     .map_or((), |deferred| report(EvalStop::Unknown(unknown), deferred));
@@ -184,18 +184,20 @@ impl Evaluator {
             }
             VertexOutcome::Choice(choice) => match choice.taken() {
                 Some(taken) if strictness == Strictness::Concrete || is_exhaustive => {
-                    return self.walk(taken, strictness, audit);
+                    return self.audit_vertex(taken, strictness, audit);
                 }
-                None if strictness == Strictness::Concrete => return self.note_open(vertex, audit),
+                None if strictness == Strictness::Concrete => {
+                    return self.note_not_concrete(vertex, audit);
+                }
                 _ => {
-                    let health = choice.audit.clone();
-                    let stops = (health.incomplete.map(EvalStop::Fault).into_iter())
-                        .chain(health.undecided.map(EvalStop::Unknown));
+                    let summary = choice.audit.clone();
+                    let stops = (summary.incomplete.map(EvalStop::Fault).into_iter())
+                        .chain(summary.undecided.map(EvalStop::Unknown));
                     return stops.for_each(|stop| report(stop, ValueOrigin::default()));
                 }
             },
             VertexOutcome::Open(_) if strictness == Strictness::Concrete => {
-                self.note_open(vertex, audit)
+                self.note_not_concrete(vertex, audit)
             }
             VertexOutcome::Atom(..)
             | VertexOutcome::Open(_)
@@ -204,18 +206,18 @@ impl Evaluator {
         }
         let is_checked_elsewhere = strictness < Strictness::Concrete && self.is_mention(vertex);
         if self.vertices[vertex].body.is_some() && !is_checked_elsewhere {
-            descend(|| self.walk_body(vertex, strictness, audit));
+            descend(|| self.audit_body(vertex, strictness, audit));
         }
     }
 
-    fn note_open(&self, vertex: VertexId, audit: &mut Audit) {
+    fn note_not_concrete(&self, vertex: VertexId, audit: &mut Audit) {
         let conjuncts = self.vertices[vertex].conjuncts.iter();
         let origins = conjuncts.map(|conjunct| conjunct.origin());
         let fault = self.fault_of(vertex, Severity::Incomplete, FaultDetail::Open, origins);
         audit.note(vertex, AuditFinding::Fault(fault));
     }
 
-    fn walk_body(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
+    fn audit_body(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
         for fault in &self.vertices[vertex].extras().failed_clauses {
             audit.note_stop(
                 vertex,
@@ -236,7 +238,7 @@ impl Evaluator {
             // next.
             let ((), taint) = self.tracked(|ev| {
                 ev.taints.absorb(around);
-                ev.walk_field(vertex, child, strictness, audit);
+                ev.audit_field(vertex, child, strictness, audit);
             });
             self.taints.absorb(taint);
         }
@@ -252,12 +254,12 @@ impl Evaluator {
         let has_new_conflict = audit.conflicts > conflicts_before;
         // Outside a judgement, a conflict in a field makes the struct's own checks needless. In
         // one, the host may waive that conflict, so they must still run.
-        let is_spared = has_new_conflict && !audit.is_judging;
-        if is_complete && !is_spared && !audit.is_over() {
+        let skips_validators = has_new_conflict && !audit.is_judging;
+        if is_complete && !skips_validators && !audit.should_stop() {
             let checks = &self.vertices[vertex].extras().checks;
             let origin = checks.first().map(|check| check.origin);
-            audit.left_out |= audit.is_probe && origin.is_some();
-            if let (Some(origin), false) = (origin, audit.is_probe)
+            audit.needs_full_pass |= audit.is_quick_pass && origin.is_some();
+            if let (Some(origin), false) = (origin, audit.is_quick_pass)
                 && let Err(stop) = self.validate(vertex)
             {
                 audit.note_stop(vertex, stop, origin, strictness);
@@ -265,7 +267,7 @@ impl Evaluator {
         }
     }
 
-    fn walk_field(
+    fn audit_field(
         &mut self,
         parent: VertexId,
         field: VertexId,
@@ -274,17 +276,17 @@ impl Evaluator {
     ) {
         match self.vertices[field].presence {
             Presence::Optional => {}
-            _ if self.is_omitted_from_entry(field) || self.is_bare_data(field) => {}
-            Presence::Required => self.walk_required(parent, field, strictness, audit),
+            _ if self.is_omitted_from_entry(field) || self.is_unconstrained_data(field) => {}
+            Presence::Required => self.audit_required(parent, field, strictness, audit),
             Presence::Regular if strictness < Strictness::Concrete && self.is_trusted(field) => {}
-            Presence::Regular => self.walk(field, strictness, audit),
+            Presence::Regular => self.audit_vertex(field, strictness, audit),
         }
     }
 
     /// Audits a required field, `x!`, that has no value. That fails only where a concrete value is
     /// needed, or in a judged document, which can never gain the field. So it does not otherwise
     /// prune a disjunct.
-    fn walk_required(
+    fn audit_required(
         &mut self,
         parent: VertexId,
         field: VertexId,
@@ -304,7 +306,7 @@ impl Evaluator {
             let fault = self.fault_of(field, severity, FaultDetail::Required, origins);
             audit.note(field, AuditFinding::Fault(fault));
         } else if is_disallowed || !own.conjuncts.iter().any(|conjunct| conjunct.cyclic) {
-            self.walk(field, Strictness::ConflictFree, audit);
+            self.audit_vertex(field, Strictness::ConflictFree, audit);
         }
     }
 

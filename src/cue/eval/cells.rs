@@ -121,7 +121,7 @@ impl Evaluator {
     }
 
     /// A taint for values that come from outside the program, and that are never filled in.
-    pub(super) fn taint_of_outside(&mut self) -> super::taint::Taint {
+    pub(super) fn external_taint(&mut self) -> super::taint::Taint {
         let cell = self.cells.at(Path::default());
         self.taints.of_read(self.cells.slot(cell, Label::NONE))
     }
@@ -214,9 +214,9 @@ impl Evaluator {
         let own = &self.vertices[entry];
         own.parent
             .filter(|&list| self.lists_mentions(self.vertices.canonical(list)))?;
-        let says_something = |term: &ConjunctTerm| !matches!(*term, ConjunctTerm::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
+        let is_not_a_type = |term: &ConjunctTerm| !matches!(*term, ConjunctTerm::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
         let terms = own.conjuncts.iter().map(|conjunct| conjunct.term);
-        let [ConjunctTerm::Expr(id, env)] = Vec::from_iter(terms.filter(says_something))[..] else {
+        let [ConjunctTerm::Expr(id, env)] = Vec::from_iter(terms.filter(is_not_a_type))[..] else {
             return None;
         };
         let target = self.resolve(id, env).ok()?;
@@ -241,7 +241,7 @@ impl Evaluator {
 
     /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a
     /// definition.
-    pub(super) fn node_behind(&mut self, vertex: VertexId) -> Option<VertexId> {
+    pub(super) fn underlying_node(&mut self, vertex: VertexId) -> Option<VertexId> {
         if self.vertices[vertex].state != VertexState::Done || !self.has_marker(vertex) {
             return None;
         }
@@ -257,8 +257,8 @@ impl Evaluator {
 
     /// The node whose cell a reference to this vertex reads. A reference from inside the node reads
     /// the configuration instead, so it gives `None`.
-    pub(super) fn node_outside(&mut self, vertex: VertexId) -> Option<VertexId> {
-        let node = self.node_behind(vertex)?;
+    pub(super) fn node_read_from_outside(&mut self, vertex: VertexId) -> Option<VertexId> {
+        let node = self.underlying_node(vertex)?;
         let is_within = |of| {
             self.vertices
                 .encloses(self.vertices.canonical(of), self.focus())
@@ -271,7 +271,7 @@ impl Evaluator {
         if !self.cells.has_nodes() || !self.is_attribute(label) {
             return Ok(None);
         }
-        match self.node_outside(from) {
+        match self.node_read_from_outside(from) {
             Some(node) => self.read_slot(node, label),
             None => Ok(None),
         }
@@ -279,7 +279,7 @@ impl Evaluator {
 
     /// The whole result, if a reference to this vertex reads a cell.
     pub(super) fn whole_result(&mut self, of: VertexId) -> Eval<Option<VertexId>> {
-        match self.node_outside(of) {
+        match self.node_read_from_outside(of) {
             Some(node) => self.read_slot(node, Label::NONE),
             None => Ok(None),
         }

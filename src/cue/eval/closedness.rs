@@ -56,7 +56,7 @@ pub struct EnclosureLayer {
     /// this one is reached in a logarithmic number of moves.
     jump: Enclosure,
     /// A summary of this layer and those around it.
-    within: LayerSummary,
+    summary: LayerSummary,
 }
 
 /// The innermost layers of each sort in an enclosure, so that finding them needs no walk.
@@ -79,7 +79,7 @@ pub struct Enclosures {
     layers: Arena<EnclosureLayer>,
     interned: FxHashMap<(Enclosure, LayerRole), Id<EnclosureLayer>>,
     /// A cache for the method of the same name.
-    moved: FxHashMap<(Id<EnclosureLayer>, Enclosure), Enclosure>,
+    rebased: FxHashMap<(Id<EnclosureLayer>, Enclosure), Enclosure>,
 }
 
 /// The fields that are not allowed, each with the group that refuses it.
@@ -118,25 +118,25 @@ impl Enclosures {
         if let Some(&known) = self.interned.get(&(outer, role)) {
             return Some(known);
         }
-        let mut within = self.within(outer);
+        let mut summary = self.summary(outer);
         let id = self.layers.push(EnclosureLayer {
             outer,
             role,
             level: self.level(outer) + 1,
             jump: self.jump_within(outer),
-            within,
+            summary,
         });
         match role {
-            LayerRole::Definition(..) => within.definition = true,
+            LayerRole::Definition(..) => summary.definition = true,
             LayerRole::Close(..) => {}
-            LayerRole::Literal(..) => (within.literal, within.scope) = (Some(id), Some(id)),
-            LayerRole::Package(_) | LayerRole::CopiedScope(_) => within.scope = Some(id),
+            LayerRole::Literal(..) => (summary.literal, summary.scope) = (Some(id), Some(id)),
+            LayerRole::Package(_) | LayerRole::CopiedScope(_) => summary.scope = Some(id),
             LayerRole::Embedding(..) => {
-                within.embedding = Some((id, within.literal.or(within.scope)))
+                summary.embedding = Some((id, summary.literal.or(summary.scope)))
             }
-            LayerRole::CopiedEmbedding(_) => within.embedding = Some((id, within.scope)),
+            LayerRole::CopiedEmbedding(_) => summary.embedding = Some((id, summary.scope)),
         }
-        self.layers[id].within = within;
+        self.layers[id].summary = summary;
         self.interned.insert((outer, role), id);
         Some(id)
     }
@@ -152,12 +152,12 @@ impl Enclosures {
         if literal.site == Site::EmbeddingPackage {
             return self.enter(outer, LayerRole::Package(depth));
         }
-        let within = self.within(outer);
-        let is_embedded = within.embedding.is_some_and(|(embedding, _)| {
+        let summary = self.summary(outer);
+        let is_embedded = summary.embedding.is_some_and(|(embedding, _)| {
             matches!(self.layers[embedding].role, LayerRole::Embedding(_, at) if at == depth)
                 || matches!(literal.site, Site::Yielded(_))
         });
-        match literal.embeds && (within.literal.is_none() || self.scopes_nest) && !is_embedded {
+        match literal.embeds && (summary.literal.is_none() || self.scopes_nest) && !is_embedded {
             true => self.enter(outer, LayerRole::Literal(id, depth)),
             false => outer,
         }
@@ -183,27 +183,27 @@ impl Enclosures {
         }
     }
 
-    fn within(&self, enclosure: Enclosure) -> LayerSummary {
-        enclosure.map_or(LayerSummary::default(), |id| self.layers[id].within)
+    fn summary(&self, enclosure: Enclosure) -> LayerSummary {
+        enclosure.map_or(LayerSummary::default(), |id| self.layers[id].summary)
     }
 
     pub fn is_in_definition(&self, enclosure: Enclosure) -> bool {
-        self.within(enclosure).definition
+        self.summary(enclosure).definition
     }
 
     /// The enclosure of a conjunct that a reference copies into `base`. Its definitions and calls
     /// of `close` are dropped, since only a reference through a definition closes. Its scopes and
     /// embeddings are kept as copies, so that they still widen one another.
-    pub fn moved(&mut self, own: Enclosure, base: Enclosure) -> Enclosure {
-        let Some(id) = own.filter(|_| self.within(own).scope.is_some()) else {
+    pub fn rebased(&mut self, own: Enclosure, base: Enclosure) -> Enclosure {
+        let Some(id) = own.filter(|_| self.summary(own).scope.is_some()) else {
             return base;
         };
-        if let Some(&known) = self.moved.get(&(id, base)) {
+        if let Some(&known) = self.rebased.get(&(id, base)) {
             return known;
         }
         let EnclosureLayer { outer, role, .. } = self.layers[id];
-        let outer = crate::syntax::descend(|| self.moved(outer, base));
-        let moved = match role {
+        let outer = crate::syntax::descend(|| self.rebased(outer, base));
+        let rebased = match role {
             LayerRole::Definition(..) | LayerRole::Close(..) => outer,
             LayerRole::Literal(..) | LayerRole::Package(_) => {
                 self.enter(outer, LayerRole::CopiedScope(id))
@@ -211,8 +211,8 @@ impl Enclosures {
             LayerRole::Embedding(..) => self.enter(outer, LayerRole::CopiedEmbedding(id)),
             LayerRole::CopiedScope(_) | LayerRole::CopiedEmbedding(_) => self.enter(outer, role),
         };
-        self.moved.insert((id, base), moved);
-        moved
+        self.rebased.insert((id, base), rebased);
+        rebased
     }
 
     fn layers(
@@ -244,7 +244,8 @@ impl Enclosures {
     ) -> bool {
         let mut inner = group;
         let mut is_in_literal = matches!(self.layers[group].role, LayerRole::Literal(..));
-        while let Some((embedding, Some(scope))) = self.within(self.layers[inner].outer).embedding {
+        while let Some((embedding, Some(scope))) = self.summary(self.layers[inner].outer).embedding
+        {
             match self.layers[scope].role {
                 LayerRole::Package(_) if is_in_literal => return false,
                 LayerRole::Literal(..) => is_in_literal = true,
@@ -254,12 +255,12 @@ impl Enclosures {
             let is_beside = |&own: &Enclosure| !self.contains(embedding, own);
             // A `...` in the scope admits fields that are declared outside this embedding. A second
             // copy of the embedding does not count as outside.
-            let is_of_others = declarations.iter().all(is_beside)
-                || (declarations.iter()).any(|&own| self.within(own).embedding.is_none());
+            let is_declared_outside = declarations.iter().all(is_beside)
+                || (declarations.iter()).any(|&own| self.summary(own).embedding.is_none());
             if declarations
                 .iter()
                 .any(|own| is_beside(own) && in_scope(own))
-                || is_of_others && open.iter().any(in_scope)
+                || is_declared_outside && open.iter().any(in_scope)
             {
                 return true;
             }
@@ -270,9 +271,9 @@ impl Enclosures {
 
     /// Whether `group` is only a second copy of `other`: a definition that an embedding brings to a
     /// field, and that comes again when a sibling field is copied.
-    fn repeats(&self, group: Id<EnclosureLayer>, other: Id<EnclosureLayer>) -> bool {
+    fn is_copy_of(&self, group: Id<EnclosureLayer>, other: Id<EnclosureLayer>) -> bool {
         let embedding = |group| {
-            let (embedding, scope) = self.within(Some(group)).embedding?;
+            let (embedding, scope) = self.summary(Some(group)).embedding?;
             Some((embedding, self.layers[embedding].role, scope?))
         };
         let roles = (self.layers[group].role, self.layers[other].role);
@@ -305,12 +306,12 @@ impl Evaluator {
 
     /// Records the group that closes a struct literal of the vertex. The innermost is enough, since
     /// whatever is inside that is also inside those around it.
-    pub(super) fn join_group(&mut self, w: usize, literal: Enclosure) {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn join_group(&mut self, frame: usize, literal: Enclosure) {
+        let vertex = self.stack[frame].vertex;
         let Some(group) = self.closing_group(vertex, literal) else {
             return;
         };
-        let groups = &mut self.stack[w].groups.closing;
+        let groups = &mut self.stack[frame].groups.closing;
         if groups.contains(&group) {
             return;
         }
@@ -318,7 +319,7 @@ impl Evaluator {
         let depth = self.vertices[vertex].depth;
         let layers = &self.enclosures.layers;
         if let LayerRole::Definition(_, at) = layers[group].role
-            && let Some((embedding, Some(scope))) = layers[group].within.embedding
+            && let Some((embedding, Some(scope))) = layers[group].summary.embedding
             && matches!(layers[embedding].role, LayerRole::Embedding(_, own) if own == depth)
             && at == depth
         {
@@ -371,8 +372,8 @@ impl Evaluator {
     /// Rejects the fields that the vertex's groups do not allow. A blocked task may be about to
     /// allow one, so it counts as a `...`. A vertex inside a provisional candidate is not checked,
     /// since it may still gain conjuncts.
-    pub(super) fn close(&mut self, w: usize) {
-        let work = &self.stack[w];
+    pub(super) fn close(&mut self, frame: usize) {
+        let work = &self.stack[frame];
         let flags = self.vertices[work.vertex].flags;
         if work.groups.closing.is_empty() || flags.provisional && !flags.candidate {
             return;
@@ -407,12 +408,14 @@ impl Evaluator {
                 known.insert(group, refused_fields.clone());
             }
             if !refused_fields.is_empty()
-                && groups.iter().any(|&other| enclosures.repeats(group, other))
+                && groups
+                    .iter()
+                    .any(|&other| enclosures.is_copy_of(group, other))
             {
                 continue;
             }
             let scope = enclosures
-                .within(Some(group))
+                .summary(Some(group))
                 .embedding
                 .and_then(|(_, scope)| scope);
             let is_reopened = |scope| open.iter().any(|&other| enclosures.contains(scope, other));

@@ -173,7 +173,10 @@ impl Evaluator {
                         next.ignores_guards |=
                             matches!(self.code().expr(source), Expr::HostCall(..));
                         let anything = self.data_term(Data::Unknown(Kind::ANY));
-                        (false, smallvec![(Label::NONE, self.scratch([anything]))])
+                        (
+                            false,
+                            smallvec![(Label::NONE, self.temporary_of_terms([anything]))],
+                        )
                     }
                 }
             }
@@ -218,38 +221,42 @@ impl Evaluator {
             return Err(self.stop(Severity::Incomplete, message, source));
         }
         let mut members = self.members(vertex);
-        self.as_host_iterates(vertex, &mut members);
+        self.apply_host_iteration_order(vertex, &mut members);
         Ok(members)
     }
 
     pub(super) fn run_comprehension(
         &mut self,
-        w: usize,
+        frame: usize,
         id: Id<Comprehension>,
         conjunct: Conjunct,
     ) -> Eval<TaskInputs> {
         let ConjunctTerm::Expr(body, env) = conjunct.term else {
             return Ok(TaskInputs::Nothing);
         };
-        let yields = self.yields(id, env, self.stack[w].tolerance())?;
+        let yields = self.yields(id, env, self.stack[frame].tolerance())?;
         if !yields.faults.is_empty() {
-            let extras = self.vertices.extras_mut(self.stack[w].vertex);
+            let extras = self.vertices.extras_mut(self.stack[frame].vertex);
             extras.failed_clauses.extend(yields.faults);
         }
         let read = self.taints.union(&yields.taints);
-        let feeds_any = self.code().comprehensions[id].has_dynamic_labels;
+        let has_dynamic_labels = self.code().comprehensions[id].has_dynamic_labels;
         // Fields that are spelled out carry the sensitivity themselves.
-        (self.taints).absorb(if feeds_any { read } else { read.reads_only() });
+        (self.taints).absorb(if has_dynamic_labels {
+            read
+        } else {
+            read.reads_only()
+        });
         for iteration in yields.each {
             let yielded = self.yielded(conjunct, body, iteration);
             let Some(unknown) = iteration.assumed else {
-                self.add_yielded(w, yielded, feeds_any);
+                self.add_yielded(frame, yielded, has_dynamic_labels);
                 continue;
             };
-            self.block(w, yielded, unknown, false);
-            self.add_placeholders(w, yielded, body, PlaceholderReason::Unknown);
-            if feeds_any {
-                self.mark_shape_unknown(w, unknown);
+            self.block(frame, yielded, unknown, false);
+            self.add_placeholders(frame, yielded, body, PlaceholderReason::Unknown);
+            if has_dynamic_labels {
+                self.mark_shape_unknown(frame, unknown);
             }
         }
         if yields.has_false_guard {
@@ -257,15 +264,15 @@ impl Evaluator {
                 taint: read,
                 ..Conjunct::new(conjunct.term)
             };
-            self.add_placeholders(w, placeholder, body, PlaceholderReason::FalseGuard);
+            self.add_placeholders(frame, placeholder, body, PlaceholderReason::FalseGuard);
         }
         Ok(TaskInputs::Labels(yields.keys))
     }
 
     /// When all else has run, lets the comprehensions that wait for a key that the document lacks
     /// go on without it.
-    pub(super) fn tolerate_missing_keys(&mut self, w: usize) -> bool {
-        let work = &mut self.stack[w];
+    pub(super) fn tolerate_missing_keys(&mut self, frame: usize) -> bool {
+        let work = &mut self.stack[frame];
         let is_due = work.tolerance() == ClauseTolerance::Conflicts
             && (work.tasks.blockers()).any(|fault| fault.severity == Severity::MissingInDocument);
         if is_due {
@@ -287,25 +294,25 @@ impl Evaluator {
 
     /// Adds the body that one iteration yields. A secret guard makes only the fields that the body
     /// spells out sensitive, and the whole struct only if the body may declare others.
-    fn add_yielded(&mut self, w: usize, yielded: Conjunct, feeds_any: bool) {
+    fn add_yielded(&mut self, frame: usize, yielded: Conjunct, has_dynamic_labels: bool) {
         match (yielded.term, yielded.expr().map(|e| self.code().expr(e))) {
             (ConjunctTerm::Expr(body, env), Some(Expr::Struct(literal))) => {
-                let work = &mut self.stack[w];
-                work.taint(if feeds_any {
+                let work = &mut self.stack[frame];
+                work.taint(if has_dynamic_labels {
                     yielded.taint
                 } else {
                     Taint::CLEAN
                 });
                 work.note_progress();
-                self.add_struct(w, yielded, literal, (body, env), true);
+                self.add_struct(frame, yielded, literal, (body, env), true);
             }
-            _ => self.add(w, yielded),
+            _ => self.add(frame, yielded),
         }
     }
 
     /// Adds a list literal, and runs its comprehensions. The list is unknown if one depends on an
     /// unknown.
-    pub(super) fn run_list(&mut self, w: usize, list: Conjunct) -> Eval<()> {
+    pub(super) fn run_list(&mut self, frame: usize, list: Conjunct) -> Eval<()> {
         let ConjunctTerm::Expr(id, env) = list.term else {
             return Ok(());
         };
@@ -334,25 +341,31 @@ impl Evaluator {
         }
         if let Some(unknown) = waits_for {
             for (value, is_certain) in values {
-                self.block(w, value, unknown, is_certain);
+                self.block(frame, value, unknown, is_certain);
             }
             return Err(EvalStop::Unknown(unknown).with_result_kind(Kind::LIST));
         }
         let rest = rest.map(|rest| list.with(ConjunctTerm::Expr(rest, env)));
         let values = values.into_iter().map(|(value, _)| value).collect();
-        self.add_list(w, list, values, rest);
+        self.add_list(frame, list, values, rest);
         Ok(())
     }
 
     /// Records a body that an unknown keeps from being added.
-    pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown, is_certain: bool) {
+    pub(super) fn block(
+        &mut self,
+        frame: usize,
+        body: Conjunct,
+        unknown: Unknown,
+        is_certain: bool,
+    ) {
         if self.cells.has_nodes() {
             self.blocked_reads.enable();
         }
         if let Some(code) = body.expr().filter(|_| !is_certain) {
-            self.note_blocked(w, code);
+            self.note_blocked(frame, code);
         }
-        let vertex = self.stack[w].vertex;
+        let vertex = self.stack[frame].vertex;
         (self.vertices.extras_mut(vertex).blocked).push(BlockedBody {
             body,
             unknown,
@@ -361,28 +374,34 @@ impl Evaluator {
     }
 
     /// Adds placeholders for the comprehensions that the finished vertex could not run.
-    pub(super) fn add_incomplete_placeholders(&mut self, w: usize) {
-        let reason = PlaceholderReason::Incomplete(self.stack[w].vertex);
-        let bodies: Vec<_> = self.stack[w].tasks.incomplete_comprehensions().collect();
+    pub(super) fn add_incomplete_placeholders(&mut self, frame: usize) {
+        let reason = PlaceholderReason::Incomplete(self.stack[frame].vertex);
+        let bodies: Vec<_> = self.stack[frame]
+            .tasks
+            .incomplete_comprehensions()
+            .collect();
         for body in bodies {
             if let Some(expr) = body.expr() {
-                self.add_placeholders(w, body, expr, reason);
+                self.add_placeholders(frame, body, expr, reason);
             }
         }
     }
 
     /// Passes a placeholder on to the fields that its value spells out. If the value may set more
     /// than those, this vertex itself becomes unknown or incomplete, as the reason says.
-    pub(super) fn apply_placeholder(&mut self, w: usize, placeholder: Conjunct) -> Eval<()> {
+    pub(super) fn apply_placeholder(&mut self, frame: usize, placeholder: Conjunct) -> Eval<()> {
         let ConjunctTerm::Placeholder(value, reason) = placeholder.term else {
             return Ok(());
         };
         if reason == PlaceholderReason::Unknown {
-            self.note_blocked(w, value);
+            self.note_blocked(frame, value);
         }
-        match (self.add_placeholders(w, placeholder, value, reason), reason) {
+        match (
+            self.add_placeholders(frame, placeholder, value, reason),
+            reason,
+        ) {
             (false, PlaceholderReason::Unknown) => {
-                self.add_data(w, placeholder, Data::Unknown(Kind::ANY))
+                self.add_data(frame, placeholder, Data::Unknown(Kind::ANY))
             }
             (false, PlaceholderReason::Incomplete(around)) => {
                 self.taints.absorb(self.vertices[around].taint);
@@ -399,7 +418,7 @@ impl Evaluator {
     /// other effect.
     fn add_placeholders(
         &mut self,
-        w: usize,
+        frame: usize,
         placeholder: Conjunct,
         body: ExprId,
         reason: PlaceholderReason,
@@ -407,8 +426,8 @@ impl Evaluator {
         let Expr::Struct(literal) = self.code().expr(body) else {
             return false;
         };
-        let vertex = self.stack[w].vertex;
-        let mut spells_out = true;
+        let vertex = self.stack[frame].vertex;
+        let mut is_fully_static = true;
         for decl in literal.decls {
             let inner = match self.code().decls[decl] {
                 Decl::Field(
@@ -434,7 +453,7 @@ impl Evaluator {
                         _ => continue,
                     };
                     self.insert(
-                        w,
+                        frame,
                         label,
                         Presence::Regular,
                         placeholder.with(term),
@@ -445,13 +464,13 @@ impl Evaluator {
                 Decl::Embedding(inner) => inner,
                 Decl::Comprehension(inner) => self.code().comprehensions[inner].body,
                 Decl::DynamicField(..) | Decl::Pattern { .. } => {
-                    spells_out = false;
+                    is_fully_static = false;
                     continue;
                 }
             };
-            spells_out &= descend(|| self.add_placeholders(w, placeholder, inner, reason));
+            is_fully_static &= descend(|| self.add_placeholders(frame, placeholder, inner, reason));
         }
-        spells_out
+        is_fully_static
     }
 
     /// New temporaries for the blocked bodies of a vertex, so that each can be evaluated as if it

@@ -40,9 +40,9 @@ pub enum Predicate {
 }
 
 /// Two constraints that exclude each other.
-pub struct Clash(pub FaultDetail, pub [ValueOrigin; 2]);
+pub struct LeafConflict(pub FaultDetail, pub [ValueOrigin; 2]);
 
-type MergeResult = Result<(), Box<Clash>>;
+type MergeResult = Result<(), Box<LeafConflict>>;
 
 impl Default for LeafConstraints {
     fn default() -> LeafConstraints {
@@ -71,8 +71,8 @@ impl LeafConstraints {
                 Some((atom, origin)) => (ConflictSide::Atom(atom.clone()), *origin),
                 None => (ConflictSide::Kind(self.kind), self.origin),
             };
-            let problem = FaultDetail::Mismatch(own, shown());
-            return Err(Box::new(Clash(problem, [own_origin, origin])));
+            let detail = FaultDetail::Mismatch(own, shown());
+            return Err(Box::new(LeafConflict(detail, [own_origin, origin])));
         }
         if !self.kind.within(kind) {
             self.kind = self.kind & kind;
@@ -85,8 +85,8 @@ impl LeafConstraints {
         self.narrow_as(atom.kind(), origin, || ConflictSide::Atom(atom.clone()))?;
         match &self.atom {
             Some((own, own_origin)) if *own != atom => {
-                let problem = FaultDetail::Unequal(atom, own.clone());
-                return Err(Box::new(Clash(problem, [origin, *own_origin])));
+                let detail = FaultDetail::Unequal(atom, own.clone());
+                return Err(Box::new(LeafConflict(detail, [origin, *own_origin])));
             }
             Some(_) => {}
             None => self.atom = Some((atom, origin)),
@@ -142,11 +142,11 @@ impl LeafConstraints {
                 ordering => ordering != Some(Ordering::Greater),
             },
         };
-        let clash = || {
-            let problem = FaultDetail::Violates(ConflictSide::Check(lower.clone()), upper.clone());
-            Box::new(Clash(problem, [lower.origin, upper.origin]))
+        let leaf_conflict = || {
+            let detail = FaultDetail::Violates(ConflictSide::Check(lower.clone()), upper.clone());
+            Box::new(LeafConflict(detail, [lower.origin, upper.origin]))
         };
-        has_room.then_some(()).ok_or_else(clash)
+        has_room.then_some(()).ok_or_else(leaf_conflict)
     }
 }
 

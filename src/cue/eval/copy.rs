@@ -42,35 +42,35 @@ impl FollowedReferences {
 
 impl Evaluator {
     /// Resolves the reference `via`, and unifies the vertex with its target.
-    pub(super) fn follow(&mut self, w: usize, via: Conjunct) -> Eval<TaskInputs> {
+    pub(super) fn follow(&mut self, frame: usize, via: Conjunct) -> Eval<TaskInputs> {
         let (target, taint) = match via.term {
             ConjunctTerm::Expr(expr, env) => self.tracked(|ev| ev.resolve(expr, env)),
             ConjunctTerm::Copy(target) => (Ok(target), Taint::CLEAN),
-            ConjunctTerm::Snapshot(source) => return self.add_snapshot(w, via, source),
+            ConjunctTerm::Snapshot(source) => return self.add_snapshot(frame, via, source),
             _ => return Ok(TaskInputs::Nothing),
         };
         self.taints.absorb(taint);
         if let (Err(EvalStop::Unknown(_)), ConjunctTerm::Expr(expr, env)) = (&target, via.term) {
-            self.note_input(w, FlowInput::Unresolved(expr, env));
+            self.note_input(frame, FlowInput::Unresolved(expr, env));
         }
         let target = target?;
         let taint = self.taints.union(&[via.taint, taint]);
         self.freeze_conjunct_order(target);
         let count = self.vertices[target].conjuncts.len();
-        self.copy(w, Conjunct { taint, ..via }, target);
+        self.copy(frame, Conjunct { taint, ..via }, target);
         Ok(TaskInputs::Target(target, count))
     }
 
     /// Unifies the vertex with `target`, which the reference `via` leads to.
-    pub(super) fn copy(&mut self, w: usize, mut via: Conjunct, target: VertexId) {
-        let at = self.stack[w].vertex;
+    pub(super) fn copy(&mut self, frame: usize, mut via: Conjunct, target: VertexId) {
+        let at = self.stack[frame].vertex;
         let mut target = self.vertices.canonical(target);
-        self.stack[w].taint(via.taint);
+        self.stack[frame].taint(via.taint);
         if target == self.vertices.canonical(at) {
             return;
         }
-        self.reclaim(target);
-        let is_new = self.stack[w].copies.sources.insert(target);
+        self.redeclare_if_orphan(target);
+        let is_new = self.stack[frame].copies.sources.insert(target);
         if self.may_be_leaf(target) {
             self.expand(target);
             if !self.has_document_members(target) {
@@ -78,7 +78,7 @@ impl Evaluator {
             }
         }
         self.read_placeholders(target);
-        if self.take_leaf(w, via, target) {
+        if self.take_leaf(frame, via, target) {
             return;
         }
         if self.is_absent_from_document(target) {
@@ -90,9 +90,9 @@ impl Evaluator {
         if let Some(alias) = self.alias_for(via, target) {
             via.taint = self.taints.union(&[via.taint, self.vertices[target].taint]);
             target = alias;
-            self.reclaim(target);
+            self.redeclare_if_orphan(target);
         }
-        self.stack[w].copies.first.get_or_insert(target);
+        self.stack[frame].copies.first.get_or_insert(target);
         if !is_new && self.trails.loops(via.trail, target, at)
             || target == self.vertices.canonical(at)
         {
@@ -100,10 +100,10 @@ impl Evaluator {
         }
         match self.repeats(via.trail, target, at) {
             true if self.is_permitted_repeat(via, target, at) => {
-                self.copy_once(w, via, target, true)
+                self.copy_once(frame, via, target, true)
             }
-            true => self.stack[w].copies.repeats.push((via, target)),
-            false => self.copy_once(w, via, target, false),
+            true => self.stack[frame].copies.repeats.push((via, target)),
+            false => self.copy_once(frame, via, target, false),
         }
     }
 
@@ -112,33 +112,36 @@ impl Evaluator {
     fn alias_for(&self, via: Conjunct, target: VertexId) -> Option<VertexId> {
         let own = &self.vertices[target];
         let alias = own.body.as_ref()?.alias?;
-        let closes = |by: &Conjunct| by.expr().is_some_and(|e| self.code().passes_definition(e));
+        let closes = |by: &Conjunct| {
+            by.expr()
+                .is_some_and(|e| self.code().goes_through_definition(e))
+        };
         (closes(&via) || !own.conjuncts.iter().any(closes)).then_some(alias)
     }
 
     /// Follows the repeated references, if something else keeps the recursion finite.
-    pub(super) fn follow_repeats(&mut self, w: usize) -> bool {
-        let copies = &mut self.stack[w].copies;
+    pub(super) fn follow_repeats(&mut self, frame: usize) -> bool {
+        let copies = &mut self.stack[frame].copies;
         if !copies.has_acyclic_conjunct || copies.repeats.is_empty() {
             return false;
         }
         for (via, target) in std::mem::take(&mut copies.repeats) {
-            self.copy_once(w, via, target, true);
+            self.copy_once(frame, via, target, true);
         }
         true
     }
 
-    fn copy_once(&mut self, w: usize, via: Conjunct, target: VertexId, repeats: bool) {
-        let enclosure = self.enclosure_through(w, via, target);
-        if self.stack[w].copies.taken.insert((target, enclosure)) {
-            self.take_conjuncts_of(w, Conjunct { enclosure, ..via }, target, 0, repeats);
-        } else if self.stack[w].disjunctions.has_decided() && !repeats {
+    fn copy_once(&mut self, frame: usize, via: Conjunct, target: VertexId, repeats: bool) {
+        let enclosure = self.enclosure_through(frame, via, target);
+        if self.stack[frame].copies.taken.insert((target, enclosure)) {
+            self.take_conjuncts_of(frame, Conjunct { enclosure, ..via }, target, 0, repeats);
+        } else if self.stack[frame].disjunctions.has_decided() && !repeats {
             // A second copy adds nothing to the value, but the target's defaults must count for the
             // arm that refers to it.
             for own in self.vertices[target].conjuncts.clone() {
                 if let Some(Expr::Disjunction(_)) = own.expr().map(|expr| self.code().expr(expr)) {
                     self.add(
-                        w,
+                        frame,
                         Conjunct {
                             enclosure,
                             ..via.with(own.term)
@@ -150,23 +153,32 @@ impl Evaluator {
     }
 
     /// Takes the conjuncts that a target has gained since the first `taken` were copied.
-    pub(super) fn copy_from(&mut self, w: usize, via: Conjunct, target: VertexId, taken: usize) {
-        let enclosure = self.enclosure_through(w, via, target);
-        self.take_conjuncts_of(w, Conjunct { enclosure, ..via }, target, taken, false);
+    pub(super) fn copy_from(
+        &mut self,
+        frame: usize,
+        via: Conjunct,
+        target: VertexId,
+        taken: usize,
+    ) {
+        let enclosure = self.enclosure_through(frame, via, target);
+        self.take_conjuncts_of(frame, Conjunct { enclosure, ..via }, target, taken, false);
     }
 
     /// The enclosure for what `via` copies. A path through a definition starts a new group.
-    fn enclosure_through(&mut self, w: usize, via: Conjunct, target: VertexId) -> Enclosure {
-        if !via.expr().is_some_and(|e| self.code().passes_definition(e)) {
+    fn enclosure_through(&mut self, frame: usize, via: Conjunct, target: VertexId) -> Enclosure {
+        if !via
+            .expr()
+            .is_some_and(|e| self.code().goes_through_definition(e))
+        {
             return via.enclosure;
         }
-        let depth = self.vertices[self.stack[w].vertex].depth;
+        let depth = self.vertices[self.stack[frame].vertex].depth;
         (self.enclosures).enter(via.enclosure, LayerRole::Definition(target, depth))
     }
 
     fn take_conjuncts_of(
         &mut self,
-        w: usize,
+        frame: usize,
         mut via: Conjunct,
         target: VertexId,
         from: usize,
@@ -177,16 +189,16 @@ impl Evaluator {
         }
         let anchor = match repeats && via.repeatable_until.is_some() {
             true => Some(Anchor::Never),
-            false => self.anchor_for(w, via, target, from == 0),
+            false => self.anchor_for(frame, via, target, from == 0),
         };
-        let mut rebase = self.begin_rebase(via, target, self.stack[w].vertex, anchor);
+        let mut rebase = self.begin_rebase(via, target, self.stack[frame].vertex, anchor);
         let conjuncts = self.vertices[target].conjuncts.get(from..);
         for own in Conjuncts::from_slice(conjuncts.unwrap_or_default()) {
             let own = self.permit_recursion(target, own);
             let (trail, cyclic) = self.rebase_trail(&mut rebase, own);
             let copied = Conjunct {
                 term: own.term,
-                enclosure: self.enclosures.moved(own.enclosure, via.enclosure),
+                enclosure: self.enclosures.rebased(own.enclosure, via.enclosure),
                 trail,
                 taint: self.taints.union(&[via.taint, own.taint]),
                 cyclic: cyclic || repeats,
@@ -196,9 +208,9 @@ impl Evaluator {
                 ignores_defaults: via.ignores_defaults,
             };
             if let Some(input) = self.flows.of_term(own.term) {
-                self.note_input(w, input);
+                self.note_input(frame, input);
             }
-            self.add(w, copied);
+            self.add(frame, copied);
         }
     }
 
@@ -233,14 +245,14 @@ impl Evaluator {
     /// Unifies with the outcome of a finished target that has no fields or alternatives, and says
     /// whether it did. Such a value means the same wherever it is used, so its conjuncts need no
     /// copying.
-    fn take_leaf(&mut self, w: usize, via: Conjunct, target: VertexId) -> bool {
+    fn take_leaf(&mut self, frame: usize, via: Conjunct, target: VertexId) -> bool {
         let own = &self.vertices[target];
         let is_settled =
             own.state == VertexState::Done && own.arcs().is_empty() && !own.flags.from_disjunction;
         let is_refused = own.flags.disallowed || self.is_absent_from_document(target);
         let (outcome, taint) = (own.outcome.clone(), own.taint);
         let through = |ev: &mut Self, origin: ValueOrigin| ValueOrigin {
-            trail: ev.trails.extend(None, via, target, ev.stack[w].vertex),
+            trail: ev.trails.extend(None, via, target, ev.stack[frame].vertex),
             ..origin
         };
         match outcome {
@@ -249,53 +261,53 @@ impl Evaluator {
                     && fault.is_fatal()
                     && fault.severity != Severity::Structural =>
             {
-                self.stack[w].fail(fault);
+                self.stack[frame].fail(fault);
             }
             _ if !is_settled => return false,
             VertexOutcome::Atom(atom, origin) => {
-                self.stack[w].taint(taint);
-                self.note_input(w, FlowInput::Leaf(target));
+                self.stack[frame].taint(taint);
+                self.note_input(frame, FlowInput::Leaf(target));
                 let origin = through(self, origin);
-                self.constrain(w, via, |leaf, _| leaf.set(atom, origin));
-                self.take_annotation(w, target);
+                self.constrain(frame, via, |leaf, _| leaf.set(atom, origin));
+                self.take_annotation(frame, target);
             }
             VertexOutcome::Open(other) => {
-                self.stack[w].taint(taint);
-                self.constrain(w, via, |leaf, _| leaf.merge(&other));
+                self.stack[frame].taint(taint);
+                self.constrain(frame, via, |leaf, _| leaf.merge(&other));
             }
             VertexOutcome::Unknown(unknown, deferred) => {
                 if let Some(deferred) = deferred {
-                    self.stack[w].defer_constraint(deferred);
+                    self.stack[frame].defer_constraint(deferred);
                 }
-                self.add_unknown(w, via, unknown);
-                self.take_annotation(w, target);
+                self.add_unknown(frame, via, unknown);
+                self.take_annotation(frame, target);
                 self.read_blocked(target);
-                self.note_input(w, FlowInput::Leaf(target));
+                self.note_input(frame, FlowInput::Leaf(target));
             }
             _ => return false,
         }
-        self.stack[w].taint(taint);
+        self.stack[frame].taint(taint);
         true
     }
 
     /// Takes the data of a finished value, without its validators, closedness or patterns.
-    fn add_snapshot(&mut self, w: usize, via: Conjunct, source: VertexId) -> Eval<TaskInputs> {
+    fn add_snapshot(&mut self, frame: usize, via: Conjunct, source: VertexId) -> Eval<TaskInputs> {
         let source = self.effective_vertex(source);
         self.taints.absorb(self.vertices[source].taint);
         let snapshot = |child| via.with(ConjunctTerm::Snapshot(child));
         self.expand_rule_only_keys(source);
         match self.outcome_as_read(source) {
             VertexOutcome::Atom(atom, origin) => {
-                self.constrain(w, via, |leaf, _| leaf.set(atom, origin))
+                self.constrain(frame, via, |leaf, _| leaf.set(atom, origin))
             }
-            VertexOutcome::Open(leaf) => self.narrow(w, via, leaf.kind),
+            VertexOutcome::Open(leaf) => self.narrow(frame, via, leaf.kind),
             VertexOutcome::Struct => {
-                self.add_data_fields(w, via, &[]);
-                let at = self.stack[w].vertex;
+                self.add_data_fields(frame, via, &[]);
+                let at = self.stack[frame].vertex;
                 let is_document = self.vertices.mirror_document_struct(at, source);
                 for (label, child) in self.members(source) {
                     let field = self.insert(
-                        w,
+                        frame,
                         label,
                         Presence::Regular,
                         snapshot(child),
@@ -308,18 +320,23 @@ impl Evaluator {
             }
             VertexOutcome::List => {
                 let members = self.members(source).into_iter();
-                self.add_list(w, via, members.map(|(_, e)| snapshot(e)).collect(), None);
+                self.add_list(
+                    frame,
+                    via,
+                    members.map(|(_, e)| snapshot(e)).collect(),
+                    None,
+                );
             }
-            VertexOutcome::Unknown(unknown, _) => self.add_unknown(w, via, unknown),
+            VertexOutcome::Unknown(unknown, _) => self.add_unknown(frame, via, unknown),
             VertexOutcome::Failed(fault) => return Err(fault.into()),
-            VertexOutcome::Choice(_) | VertexOutcome::Pending => self.copy(w, via, source),
+            VertexOutcome::Choice(_) | VertexOutcome::Pending => self.copy(frame, via, source),
         }
         Ok(TaskInputs::Nothing)
     }
 
     /// Stores in the finished vertex which targets it copied, and whether it is only an alias.
-    pub(super) fn record_copies(&mut self, w: usize) {
-        let work = &self.stack[w];
+    pub(super) fn record_copies(&mut self, frame: usize) {
+        let work = &self.stack[frame];
         if work.copies.sources.entries().is_empty() {
             return;
         }

@@ -73,11 +73,11 @@ impl DefaultHistory {
         }
     }
 
-    /// The history after taking an arm. `contest` numbers the disjunction among those in which some
+    /// The history after taking an arm. `bit_index` numbers the disjunction among those in which some
     /// alternative took a default, and `within` is the alternative's status inside the arm.
     pub fn after(
         &self,
-        contest: Option<u32>,
+        bit_index: Option<u32>,
         arm: ArmMark,
         within: DefaultStatus,
     ) -> DefaultHistory {
@@ -88,17 +88,17 @@ impl DefaultHistory {
         };
         // Past the last bit, contests share it, and it stays set only for a default in all of them.
         let last = 1 << (u64::BITS - 1);
-        let noted = |bits: u64, is_set: bool| match contest {
+        let noted = |bits: u64, is_set: bool| match bit_index {
             Some(number) if number < u64::BITS => bits | u64::from(is_set) << number,
             Some(_) if !is_set => bits & !last,
             _ => bits,
         };
-        let way = |way: &DefaultBits| DefaultBits {
-            deep: noted(way.deep, is_default),
-            marked: noted(way.marked, arm == ArmMark::Default),
+        let path = |path: &DefaultBits| DefaultBits {
+            deep: noted(path.deep, is_default),
+            marked: noted(path.marked, arm == ArmMark::Default),
         };
         DefaultHistory {
-            paths: self.paths.iter().map(way).collect(),
+            paths: self.paths.iter().map(path).collect(),
             outranked: self.outranked
                 || arm == ArmMark::Other && within == DefaultStatus::Outranked,
         }
@@ -107,10 +107,10 @@ impl DefaultHistory {
     /// Adds the history of an equal alternative.
     pub fn merge(&mut self, other: &DefaultHistory) {
         self.outranked &= other.outranked;
-        for &way in &other.paths {
-            if !self.paths.iter().any(|own| own.covers(way)) {
-                self.paths.retain(|own| !way.covers(*own));
-                self.paths.push(way);
+        for &path in &other.paths {
+            if !self.paths.iter().any(|own| own.covers(path)) {
+                self.paths.retain(|own| !path.covers(*own));
+                self.paths.push(path);
             }
         }
     }
@@ -121,39 +121,41 @@ type DefaultStatuses = SmallVec<[DefaultStatus; 8]>;
 /// The status of each alternative. A default is one that took the default in every disjunction
 /// where any survivor did.
 pub fn default_statuses<'a>(
-    records: impl Iterator<Item = &'a DefaultHistory> + Clone,
+    histories: impl Iterator<Item = &'a DefaultHistory> + Clone,
 ) -> DefaultStatuses {
-    let is_blank = |own: &DefaultHistory| {
-        !own.outranked && own.paths.iter().all(|way| way.deep | way.marked == 0)
+    let took_no_default = |own: &DefaultHistory| {
+        !own.outranked && own.paths.iter().all(|path| path.deep | path.marked == 0)
     };
-    if records.clone().all(is_blank) {
-        return records.map(|_| DefaultStatus::NoDefault).collect();
+    if histories.clone().all(took_no_default) {
+        return histories.map(|_| DefaultStatus::NoDefault).collect();
     }
     let in_any = |bits: &dyn Fn(&DefaultBits) -> u64| {
-        let ways = records.clone().flat_map(|record| &record.paths);
-        ways.fold(0, |all, way| all | bits(way))
+        let paths = histories.clone().flat_map(|history| &history.paths);
+        paths.fold(0, |all, path| all | bits(path))
     };
-    let by = |bits: &dyn Fn(&DefaultBits) -> u64,
-              is_out: fn(&DefaultHistory) -> bool|
+    let statuses_by = |bits: &dyn Fn(&DefaultBits) -> u64,
+                       is_excluded: fn(&DefaultHistory) -> bool|
      -> DefaultStatuses {
-        let counting = in_any(bits);
-        let is_contested = counting != 0 || records.clone().any(is_out);
-        let took_all = |own: &DefaultHistory| own.paths.iter().any(|way| bits(way) == counting);
-        let standing = |own| match is_contested {
+        let required = in_any(bits);
+        let has_default = required != 0 || histories.clone().any(is_excluded);
+        let took_all = |own: &DefaultHistory| own.paths.iter().any(|path| bits(path) == required);
+        let status = |own| match has_default {
             false => DefaultStatus::NoDefault,
-            true if !is_out(own) && took_all(own) => DefaultStatus::Default,
+            true if !is_excluded(own) && took_all(own) => DefaultStatus::Default,
             true => DefaultStatus::Outranked,
         };
-        records.clone().map(standing).collect()
+        histories.clone().map(status).collect()
     };
     // Where the default inside a marked arm has been eliminated, the rest of that arm takes its
     // place.
-    let alive = in_any(&|way| way.deep);
-    let deep = by(&|way| way.deep | way.marked & !alive, |own| own.outranked);
+    let surviving = in_any(&|path| path.deep);
+    let deep = statuses_by(&|path| path.deep | path.marked & !surviving, |own| {
+        own.outranked
+    });
     if deep.iter().any(|&own| own != DefaultStatus::Outranked) {
         return deep;
     }
-    let shallow = by(&|way| way.marked, |_| false);
+    let shallow = statuses_by(&|path| path.marked, |_| false);
     match shallow.contains(&DefaultStatus::Default) {
         true => shallow,
         false => deep,

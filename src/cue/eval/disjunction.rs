@@ -75,7 +75,7 @@ pub struct Disjunctions {
 pub struct Fork {
     pub viable: SmallVec<[ViableArm; 4]>,
     /// If no arm is viable, the fault that says why.
-    pub dead_end: Option<Arc<Fault>>,
+    pub no_arm_fault: Option<Arc<Fault>>,
     /// How many disjunctions are pending, with this one.
     pending: usize,
 }
@@ -93,7 +93,7 @@ pub struct Forks {
 #[derive(Clone, Copy)]
 pub struct ViableArm {
     pub arm: u32,
-    pub preference: ArmMark,
+    pub mark: ArmMark,
     /// One of its fields is sure to conflict, so it is tried only to explain a failure.
     pub has_wrong_tag: bool,
 }
@@ -202,8 +202,8 @@ impl Disjunctions {
 }
 
 impl Evaluator {
-    pub(super) fn defer_disjunction(&mut self, w: usize, conjunct: Conjunct, arms: Arms) {
-        let work = &mut self.stack[w];
+    pub(super) fn defer_disjunction(&mut self, frame: usize, conjunct: Conjunct, arms: Arms) {
+        let work = &mut self.stack[frame];
         let turn = work.arrivals.enqueue(TurnTiming::Arm);
         work.disjunctions.pending.push((conjunct, arms, turn));
     }
@@ -235,8 +235,8 @@ impl Evaluator {
     }
 
     /// Whether an arm's kind or literal alone rules it out.
-    fn excludes(&self, w: usize, arm: ExprId) -> bool {
-        let leaf = self.stack[w].leaf();
+    fn excludes(&self, frame: usize, arm: ExprId) -> bool {
+        let leaf = self.stack[frame].leaf();
         let kind = match self.code().expr(arm) {
             Expr::Constant(id) => {
                 let constant = &self.code().constants[id];
@@ -255,8 +255,8 @@ impl Evaluator {
 
     /// Takes an arm of the next disjunction if the script names it or only one is viable, and says
     /// whether it did. `Err` means that the arms have to be tried.
-    pub(super) fn decide_disjunction(&mut self, w: usize) -> Result<bool, Fork> {
-        let work = &self.stack[w];
+    pub(super) fn decide_disjunction(&mut self, frame: usize) -> Result<bool, Fork> {
+        let work = &self.stack[frame];
         let own = &work.disjunctions;
         let Some(&(of, written, turn)) = own.pending.last() else {
             return Ok(false);
@@ -266,76 +266,78 @@ impl Evaluator {
         let viable = || {
             (0..).zip(self.arms(of, written)).filter(|(at, (arm, _))| {
                 earlier.is_none_or(|taken| taken == *at)
-                    && !arm.expr().is_some_and(|arm| self.excludes(w, arm))
+                    && !arm.expr().is_some_and(|arm| self.excludes(frame, arm))
             })
         };
         let taken = match own.script.get(own.decided) {
             Some(&arm) => arm,
             None if work.unknown().is_some() && viable().next().is_some() => return Ok(false),
             None => {
-                let viable = viable().map(|(arm, (value, preference))| ViableArm {
+                let viable = viable().map(|(arm, (value, mark))| ViableArm {
                     arm,
-                    preference,
+                    mark,
                     has_wrong_tag: self.contradicts_tag(work.vertex, value),
                 });
                 let viable: SmallVec<_> = viable.collect();
                 let fork = Fork {
-                    dead_end: (viable.is_empty()).then(|| self.eliminate(w, of, written, None)),
+                    no_arm_fault: (viable.is_empty())
+                        .then(|| self.all_arms_fault(frame, of, written, None)),
                     pending: own.pending.len(),
                     viable,
                 };
-                let own = &mut self.stack[w].disjunctions;
+                let own = &mut self.stack[frame].disjunctions;
                 own.take_without_trial(fork, of, written)?
             }
         };
-        let work = &mut self.stack[w];
+        let work = &mut self.stack[frame];
         work.disjunctions.pending.pop();
         work.disjunctions.decided += 1;
         work.disjunctions.taken.insert_new(written, taken);
         self.vertices.mark_from_disjunction(work.vertex);
         let arm = self.arms(of, written).nth(taken as usize);
         if let Some((arm, _)) = arm {
-            self.in_turn(w, turn, |ev| ev.add(w, arm));
+            self.in_turn(frame, turn, |ev| ev.add(frame, arm));
         }
         Ok(true)
     }
 
     /// A vertex that fails before its disjunction is tried, or in its one viable arm, fails in
     /// every arm, and the error says so.
-    pub(super) fn blame_disjunction(&self, w: usize, fault: Arc<Fault>) -> Arc<Fault> {
-        let own = &self.stack[w].disjunctions;
-        let is_own = fault.severity == Severity::Conflict && fault.vertex == self.stack[w].vertex;
-        let is_disallowed = matches!(fault.problem, FaultDetail::NotAllowed(_));
+    pub(super) fn as_disjunction_fault(&self, frame: usize, fault: Arc<Fault>) -> Arc<Fault> {
+        let own = &self.stack[frame].disjunctions;
+        let is_own =
+            fault.severity == Severity::Conflict && fault.vertex == self.stack[frame].vertex;
+        let is_disallowed = matches!(fault.detail, FaultDetail::NotAllowed(_));
         match own
             .forced
             .or(own.pending.last().map(|&(of, arms, _)| (of, arms)))
         {
             Some((of, arms)) if is_own && !is_disallowed && !own.is_replay => {
-                self.eliminate(w, of, arms, Some(fault))
+                self.all_arms_fault(frame, of, arms, Some(fault))
             }
             _ => fault,
         }
     }
 
     /// The error of a disjunction whose arms are ruled out, or else fail as `rest` does.
-    fn eliminate(
+    fn all_arms_fault(
         &self,
-        w: usize,
+        frame: usize,
         of: Conjunct,
         arms: Arms,
         rest: Option<Arc<Fault>>,
     ) -> Arc<Fault> {
-        let work = &self.stack[w];
-        let mut elimination = ArmFailures {
+        let work = &self.stack[frame];
+        let mut arm_failures = ArmFailures {
             causes: rest.into_iter().collect(),
             ..ArmFailures::default()
         };
         for (arm, _) in self.arms(of, arms) {
-            let Some(expr) = arm.expr().filter(|&arm| self.excludes(w, arm)) else {
+            let Some(expr) = arm.expr().filter(|&arm| self.excludes(frame, arm)) else {
                 continue;
             };
-            if elimination.causes.len() == MAX_LISTED {
-                elimination.unlisted += 1;
+            if arm_failures.causes.len() == MAX_LISTED {
+                arm_failures.unlisted += 1;
                 continue;
             }
             let mut leaf = work.leaf().clone();
@@ -345,40 +347,44 @@ impl Evaluator {
                 Expr::List { .. } => leaf.narrow(Kind::LIST, arm.origin()),
                 _ => leaf.narrow(Kind::STRUCT, arm.origin()),
             };
-            (elimination.causes).extend(merged.err().map(|clash| self.clash(w, *clash)));
+            (arm_failures.causes).extend(
+                merged
+                    .err()
+                    .map(|leaf_conflict| self.leaf_conflict(frame, *leaf_conflict)),
+            );
         }
         if let (Some((atom, _)), Arms::Written(arms, _)) = (&work.leaf().atom, arms) {
-            elimination.attempt = Some((atom.clone(), arms));
+            arm_failures.unmatched_atom = Some((atom.clone(), arms));
         }
-        self.empty_disjunction(work.vertex, elimination)
+        self.empty_disjunction(work.vertex, arm_failures)
     }
 
     /// The fault of a disjunction with no arm left. A single cause is reported as itself.
     pub(super) fn empty_disjunction(
         &self,
         vertex: VertexId,
-        mut elimination: ArmFailures,
+        mut arm_failures: ArmFailures,
     ) -> Arc<Fault> {
         // `x | error("…")` replaces the errors of the other arms.
         let is_custom = |cause: &Arc<Fault>| {
             cause.severity == Severity::Raised && self.vertices.canonical(cause.vertex) == vertex
         };
-        if elimination.causes.iter().any(is_custom) {
-            elimination.causes.retain(is_custom);
-            elimination.unlisted = 0;
+        if arm_failures.causes.iter().any(is_custom) {
+            arm_failures.causes.retain(is_custom);
+            arm_failures.unlisted = 0;
         }
-        if let ([only], 0) = (elimination.causes.as_slice(), elimination.unlisted) {
+        if let ([only], 0) = (arm_failures.causes.as_slice(), arm_failures.unlisted) {
             return only.clone();
         }
         let is_structural = |cause: &Arc<Fault>| cause.severity == Severity::Structural;
-        let severity = match elimination.causes.iter().any(is_structural) {
+        let severity = match arm_failures.causes.iter().any(is_structural) {
             true => Severity::Structural,
             false => Severity::Conflict,
         };
         self.fault_of(
             vertex,
             severity,
-            FaultDetail::EmptyDisjunction(elimination),
+            FaultDetail::EmptyDisjunction(arm_failures),
             [],
         )
     }

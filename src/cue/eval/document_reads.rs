@@ -47,10 +47,11 @@ impl Evaluator {
         member: ConjunctTerm,
     ) {
         let parent = self.vertices[child].parent;
-        let held = parent.and_then(|parent| self.vertices[parent].document_value);
-        if let (ConjunctTerm::Data(member), true) =
-            (member, held.map(ConjunctTerm::Data) == Some(whole.term))
-        {
+        let document_data = parent.and_then(|parent| self.vertices[parent].document_value);
+        if let (ConjunctTerm::Data(member), true) = (
+            member,
+            document_data.map(ConjunctTerm::Data) == Some(whole.term),
+        ) {
             self.vertices.attach_document_value(child, member);
         }
     }
@@ -96,13 +97,13 @@ impl Evaluator {
 
     fn stand_in(&mut self, vertex: VertexId) -> VertexId {
         let own = &self.vertices[vertex];
-        let is_held = |conjunct: &&Conjunct| {
+        let is_document_data = |conjunct: &&Conjunct| {
             own.document_value.map(ConjunctTerm::Data) == Some(conjunct.term)
         };
-        let (Some(session), Some(held), Some(&data)) = (
+        let (Some(session), Some(document_data), Some(&data)) = (
             &mut self.judging,
             own.document_value,
-            own.conjuncts.iter().find(is_held),
+            own.conjuncts.iter().find(is_document_data),
         ) else {
             return vertex;
         };
@@ -122,7 +123,7 @@ impl Evaluator {
             },
             ..Vertex::root()
         };
-        let stand_in = session.stand_in(held, || self.vertices.add(plain));
+        let stand_in = session.stand_in(document_data, || self.vertices.add(plain));
         self.expand(stand_in);
         stand_in
     }
@@ -143,8 +144,8 @@ impl Evaluator {
         let source = *own.body.as_ref()?.sources.first()?;
         let code = |conjunct: &Conjunct| conjunct.expr().map(|expr| self.code().expr(expr));
         let is_top = |conjunct: &Conjunct| matches!(code(conjunct), Some(Expr::Type(Kind::ANY)));
-        let mut said = own.conjuncts.iter().filter(|conjunct| !is_top(conjunct));
-        let (Some(only), None) = (said.next(), said.next()) else {
+        let mut not_top = own.conjuncts.iter().filter(|conjunct| !is_top(conjunct));
+        let (Some(only), None) = (not_top.next(), not_top.next()) else {
             return None;
         };
         let flags = own.flags;
@@ -162,8 +163,10 @@ impl Evaluator {
             Some(other) => other.is_reference(),
             None => matches!(only.term, ConjunctTerm::Copy(_)),
         };
-        let says_more = flags.on_data_path || flags.disallowed || flags.provisional || flags.secret;
-        (is_reference && !says_more && !self.is_absent_from_document(vertex)).then_some(source)
+        let is_more_than_alias =
+            flags.on_data_path || flags.disallowed || flags.provisional || flags.secret;
+        (is_reference && !is_more_than_alias && !self.is_absent_from_document(vertex))
+            .then_some(source)
     }
 
     /// Whether this is a key that the rule declares in the document itself, not in a copy, and that

@@ -83,7 +83,7 @@ impl Evaluator {
     }
 
     fn same_bodies(&mut self, left: VertexId, right: VertexId) -> bool {
-        let outline = |side: VertexId| {
+        let shape = |side: VertexId| {
             let own = &self.vertices[side];
             let (is_closed, has_group) =
                 (own.body.as_ref()).map_or((false, false), |body| (body.closed, body.has_group));
@@ -101,9 +101,7 @@ impl Evaluator {
         // The validators of a finished value have already run, so only a provisional one's are
         // compared.
         let checks_wait = self.vertices[left].flags.provisional;
-        if outline(left) != outline(right)
-            || checks_wait && !same_checks(checks(left), checks(right))
-        {
+        if shape(left) != shape(right) || checks_wait && !same_checks(checks(left), checks(right)) {
             return false;
         }
         // A provisional value gains more conjuncts, on which different patterns would act

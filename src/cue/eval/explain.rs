@@ -27,13 +27,13 @@ pub const MAX_FIELDS_FOR_HINTS: usize = 256;
 impl Evaluator {
     /// Quotes a value for a message, redacted if what is being evaluated is sensitive.
     pub(super) fn show(&self, data: &Data) -> String {
-        quote(data, self.is_confidential(self.focus()))
+        quote(data, self.must_redact(self.focus()))
     }
 
     pub(super) fn show_operand(&self, operand: &Operand) -> String {
         match operand {
             Operand::Data(data) => self.show(data),
-            whole => outline(self.kind_of(whole)),
+            whole => kind_placeholder(self.kind_of(whole)),
         }
     }
 
@@ -51,7 +51,7 @@ impl Evaluator {
     }
 
     pub(super) fn explain(&self, fault: &Fault, reached: VertexId) -> Diagnostic {
-        if let FaultDetail::Several(faults) = &fault.problem {
+        if let FaultDetail::Several(faults) = &fault.detail {
             return self.explain(&faults[0], reached);
         }
         let class = match fault.severity {
@@ -68,11 +68,11 @@ impl Evaluator {
         }
         diagnostic.marks = self.marks(fault);
         diagnostic.hint = self.hint(fault);
-        if let FaultDetail::EmptyDisjunction(elimination) = &fault.problem {
-            let meant = self.nearest_arm(elimination).filter(|_| !fault.sensitive);
-            let mut causes: Vec<_> = elimination.causes.iter().collect();
+        if let FaultDetail::EmptyDisjunction(arm_failures) = &fault.detail {
+            let meant = self.nearest_arm(arm_failures).filter(|_| !fault.sensitive);
+            let mut causes: Vec<_> = arm_failures.causes.iter().collect();
             causes.sort_by_key(|cause| {
-                !matches!(&cause.problem, FaultDetail::Unequal(arm, _) if meant.is_some() && arm.as_str() == meant)
+                !matches!(&cause.detail, FaultDetail::Unequal(arm, _) if meant.is_some() && arm.as_str() == meant)
             });
             for cause in causes {
                 let cause = crate::syntax::descend(|| self.explain(cause, reached));
@@ -80,10 +80,10 @@ impl Evaluator {
                     diagnostic.causes.push(cause);
                 }
             }
-            if elimination.unlisted == 0 && diagnostic.causes.len() == 1 {
+            if arm_failures.unlisted == 0 && diagnostic.causes.len() == 1 {
                 return diagnostic.causes.remove(0);
             }
-            let count = diagnostic.causes.len() + elimination.unlisted;
+            let count = diagnostic.causes.len() + arm_failures.unlisted;
             diagnostic.message = format!("{count} errors in empty disjunction");
         }
         diagnostic
@@ -114,7 +114,7 @@ impl Evaluator {
         let hide = fault.sensitive;
         let side = |shown: &ConflictSide| match shown {
             ConflictSide::Atom(atom) => quote(atom, hide),
-            ConflictSide::Kind(kind) => outline(*kind),
+            ConflictSide::Kind(kind) => kind_placeholder(*kind),
             ConflictSide::Check(check) => self.check_text(check, hide),
         };
         let kind = |shown: &ConflictSide| match shown {
@@ -122,7 +122,7 @@ impl Evaluator {
             ConflictSide::Kind(kind) => *kind,
             ConflictSide::Check(check) => check.test.kind(),
         };
-        match &fault.problem {
+        match &fault.detail {
             FaultDetail::Text(text) => text.to_string(),
             FaultDetail::Unsatisfied(message, ..) => message.clone(),
             FaultDetail::CallFailed { function, cause } => {
@@ -177,7 +177,7 @@ impl Evaluator {
 
     /// The message of a validator's own fault, for a sentence that names the validator already.
     pub(super) fn validator_reason(&self, fault: &Fault) -> String {
-        match &fault.problem {
+        match &fault.detail {
             FaultDetail::CallFailed { cause, .. } => cause.clone(),
             _ => self.message(fault),
         }
@@ -258,7 +258,7 @@ impl Evaluator {
                 .take(MAX_CITATIONS)
                 .collect();
             if let Some(expr) = origin.expr {
-                let (position, role) = match (&fault.problem, code.expr(expr)) {
+                let (position, role) = match (&fault.detail, code.expr(expr)) {
                     (FaultDetail::NotAllowed(_), _) => (code.declaration(expr), "not allowed"),
                     (FaultDetail::Required, _) => (code.declaration(expr), "required here"),
                     (
@@ -306,7 +306,7 @@ impl Evaluator {
         }
         let parent = self.vertices[fault.vertex].parent;
         let closed_by = parent.and_then(|parent| self.vertices[parent].extras().closed_by);
-        if let (FaultDetail::NotAllowed(_), Some(definition)) = (&fault.problem, closed_by) {
+        if let (FaultDetail::NotAllowed(_), Some(definition)) = (&fault.detail, closed_by) {
             mark(
                 code.declaration(definition),
                 "this definition closes the struct",
@@ -338,19 +338,19 @@ impl Evaluator {
             let is_passed_on = |id| matches!(self.code().expr(id), Expr::HostCall(..));
             !origin.expr.is_some_and(is_passed_on)
                 && (self.trails.citations(origin.trail))
-                    .any(|cited| self.code().passes_definition(cited))
+                    .any(|cited| self.code().goes_through_definition(cited))
         };
         is_imposed(origin) && !fault.origins.iter().all(is_imposed)
     }
 
     fn hint(&self, fault: &Fault) -> Option<String> {
-        let (within, label) = match &fault.problem {
+        let (within, label) = match &fault.detail {
             FaultDetail::Undefined { within, label } if self.entry_may_omit(*within, *label) => {
                 return self.judging.as_ref()?.lacking_hint().map(str::to_owned);
             }
             _ if fault.sensitive => return None,
-            FaultDetail::EmptyDisjunction(elimination) => {
-                let meant = self.nearest_arm(elimination)?;
+            FaultDetail::EmptyDisjunction(arm_failures) => {
+                let meant = self.nearest_arm(arm_failures)?;
                 return Some(format!("did you mean {}?", quote(&meant.into(), false)));
             }
             FaultDetail::Undefined { within, label } => (*within, *label),
@@ -368,8 +368,8 @@ impl Evaluator {
     }
 
     /// The string literal among the arms that is spelled most like the value that matched none.
-    fn nearest_arm(&self, elimination: &ArmFailures) -> Option<&str> {
-        let (attempt, arms) = elimination.attempt.as_ref()?;
+    fn nearest_arm(&self, arm_failures: &ArmFailures) -> Option<&str> {
+        let (unmatched_atom, arms) = arm_failures.unmatched_atom.as_ref()?;
         let code = self.code();
         let literals = code.arms[*arms]
             .iter()
@@ -377,7 +377,7 @@ impl Evaluator {
                 Expr::Constant(id) => code.constants[id].as_str(),
                 _ => None,
             });
-        nearest(attempt.as_str()?, literals)
+        nearest(unmatched_atom.as_str()?, literals)
     }
 
     /// Ranks the failure of a disjunction's arm, lowest for the arm that the author most likely
@@ -393,7 +393,7 @@ impl Evaluator {
         let refused = fields
             .iter()
             .filter(|&&(_, f)| self.vertices[f].flags.disallowed);
-        match &fault.problem {
+        match &fault.detail {
             FaultDetail::Mismatch(..) if depth == 0 => u8::MAX,
             _ if fields
                 .iter()
@@ -420,7 +420,7 @@ fn is_repetition(a: &Diagnostic, b: &Diagnostic) -> bool {
     a.path == b.path && a.message == b.message && a.causes.len() == b.causes.len()
 }
 
-fn outline(kind: Kind) -> String {
+fn kind_placeholder(kind: Kind) -> String {
     match kind {
         Kind::STRUCT => "{...}".into(),
         Kind::LIST => "[...]".into(),
@@ -431,7 +431,7 @@ fn outline(kind: Kind) -> String {
 pub fn quote(data: &Data, hide: bool) -> String {
     match data {
         _ if hide => REDACTED.into(),
-        Data::List(_) | Data::Struct(_) => outline(data.kind()),
+        Data::List(_) | Data::Struct(_) => kind_placeholder(data.kind()),
         atom => shorten(super::render::literal(atom)),
     }
 }

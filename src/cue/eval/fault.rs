@@ -35,9 +35,9 @@ pub struct Unknown {
 pub struct Fault {
     pub severity: Severity,
     pub vertex: VertexId,
-    pub problem: FaultDetail,
+    pub detail: FaultDetail,
     pub origins: SmallVec<[ValueOrigin; 2]>,
-    /// The values in `problem` must not be shown.
+    /// The values in `detail` must not be shown.
     pub sensitive: bool,
 }
 
@@ -131,13 +131,13 @@ pub struct ArmFailures {
     /// How many more failed than `causes` lists.
     pub unlisted: usize,
     /// The atom that matched none of these arms.
-    pub attempt: Option<(Data, IdRange<Arm>)>,
+    pub unmatched_atom: Option<(Data, IdRange<Arm>)>,
 }
 
 impl Fault {
     /// The fault itself, or its parts if it combines several.
     pub fn each(self: &Arc<Fault>) -> &[Arc<Fault>] {
-        match &self.problem {
+        match &self.detail {
             FaultDetail::Several(faults) => faults,
             _ => std::slice::from_ref(self),
         }
@@ -221,7 +221,7 @@ pub fn both<A, B>(first: Eval<A>, second: Eval<B>) -> Eval<(A, B)> {
 
 impl Evaluator {
     /// Whether a message about this vertex must leave its values out.
-    pub(super) fn is_confidential(&self, vertex: VertexId) -> bool {
+    pub(super) fn must_redact(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         self.taints.has_absorbed_sensitive()
             || own.flags.secret
@@ -229,7 +229,7 @@ impl Evaluator {
             // A let or an operand within a sensitive field has no mark of its own.
             || own.flags.temporary && (self.vertices.ancestors(vertex)).any(|v| self.vertices[v].flags.secret)
             || own.taint.is_sensitive()
-            || own.work_index().is_some_and(|work| self.stack[work].is_sensitive())
+            || own.frame_index().is_some_and(|work| self.stack[work].is_sensitive())
     }
 
     /// A fault of `vertex`. It is marked sensitive if the vertex is, or if the current evaluation
@@ -238,14 +238,14 @@ impl Evaluator {
         &self,
         vertex: VertexId,
         severity: Severity,
-        problem: impl Into<FaultDetail>,
+        detail: impl Into<FaultDetail>,
         origins: impl IntoIterator<Item = ValueOrigin>,
     ) -> Arc<Fault> {
-        let sensitive = self.is_confidential(vertex);
+        let sensitive = self.must_redact(vertex);
         Arc::new(Fault {
             severity,
             vertex,
-            problem: problem.into(),
+            detail: detail.into(),
             origins: origins.into_iter().collect(),
             sensitive,
         })
@@ -255,13 +255,13 @@ impl Evaluator {
     pub(super) fn stop(
         &self,
         severity: Severity,
-        problem: impl Into<FaultDetail>,
+        detail: impl Into<FaultDetail>,
         at: ExprId,
     ) -> EvalStop {
-        EvalStop::Fault(self.fault_of(self.focus(), severity, problem, [at.into()]))
+        EvalStop::Fault(self.fault_of(self.focus(), severity, detail, [at.into()]))
     }
 
-    pub(super) fn conflict(&self, problem: impl Into<FaultDetail>, at: ExprId) -> EvalStop {
-        self.stop(Severity::Conflict, problem, at)
+    pub(super) fn conflict(&self, detail: impl Into<FaultDetail>, at: ExprId) -> EvalStop {
+        self.stop(Severity::Conflict, detail, at)
     }
 }

@@ -76,19 +76,19 @@ impl Evaluator {
     /// Adds the declarations of a struct literal. `is_body` says that a comprehension yielded it.
     pub(super) fn add_struct(
         &mut self,
-        w: usize,
+        frame: usize,
         mut conjunct: Conjunct,
         literal: StructLiteral,
         (id, outer): (ExprId, EnvId),
         is_body: bool,
     ) {
-        let vertex = self.stack[w].vertex;
+        let vertex = self.stack[frame].vertex;
         let depth = self.vertices[vertex].depth;
         conjunct.enclosure =
             (self.enclosures).within_literal(conjunct.enclosure, id, literal, depth);
-        self.open_struct(w, conjunct, literal);
+        self.open_struct(frame, conjunct, literal);
         let env = self.envs.open_literal(outer, vertex, conjunct);
-        self.stack[w].structure.literals.push((id, env));
+        self.stack[frame].structure.literals.push((id, env));
         let part = |expr| conjunct.with(ConjunctTerm::Expr(expr, env));
         for decl in literal.decls {
             match self.code().decls[decl] {
@@ -99,11 +99,11 @@ impl Evaluator {
                         FieldRoute::Declared
                     };
                     let value = part(field.value);
-                    let child = self.add_field(w, conjunct, label, (field, value), route);
+                    let child = self.add_field(frame, conjunct, label, (field, value), route);
                     self.vertices.reveal_label(child);
                 }
                 Decl::DynamicField(label, field) => {
-                    self.schedule(w, TaskKind::DynamicField(field), part(label));
+                    self.schedule(frame, TaskKind::DynamicField(field), part(label));
                 }
                 Decl::Pattern {
                     filter,
@@ -116,33 +116,33 @@ impl Evaluator {
                         value: part(value),
                         binds_label: binds,
                         sensitive,
-                        turn: self.stack[w].arrivals.enqueue(TurnTiming::Late),
+                        turn: self.stack[frame].arrivals.enqueue(TurnTiming::Late),
                     };
-                    self.vertices.add_pattern(self.stack[w].vertex, pattern);
+                    self.vertices.add_pattern(self.stack[frame].vertex, pattern);
                 }
                 Decl::Embedding(value) => {
                     let embedded = self.embedded(part(value), value, depth);
-                    self.add(w, embedded);
+                    self.add(frame, embedded);
                 }
                 Decl::Comprehension(comprehension) => {
                     let body = self.code().comprehensions[comprehension].body;
                     let body = self.embedded(part(body), body, depth);
-                    self.schedule(w, TaskKind::Comprehension(comprehension), body);
+                    self.schedule(frame, TaskKind::Comprehension(comprehension), body);
                 }
             }
         }
     }
 
     /// Applies what a literal says of the struct as a whole: its kind, its group and any `...`.
-    fn open_struct(&mut self, w: usize, conjunct: Conjunct, literal: StructLiteral) {
+    fn open_struct(&mut self, frame: usize, conjunct: Conjunct, literal: StructLiteral) {
         let decls = &self.code().decls[literal.decls];
         let only_embeds =
             !decls.is_empty() && decls.iter().all(|d| matches!(d, Decl::Embedding(_)));
         let embeds_top = literal.embeds && decls.iter().any(|decl| {
             matches!(*decl, Decl::Embedding(e) if matches!(self.code().expr(e), Expr::Type(Kind::ANY)))
         });
-        self.join_group(w, conjunct.enclosure);
-        let work = &mut self.stack[w];
+        self.join_group(frame, conjunct.enclosure);
+        let work = &mut self.stack[frame];
         if !only_embeds {
             work.host_values.add_shape();
             work.copies.note_content(conjunct);
@@ -152,7 +152,7 @@ impl Evaluator {
             work.groups.keep_open(conjunct.enclosure);
         }
         if !literal.may_be_scalar {
-            self.narrow(w, conjunct, Kind::STRUCT);
+            self.narrow(frame, conjunct, Kind::STRUCT);
         }
     }
 
@@ -167,7 +167,7 @@ impl Evaluator {
 
     fn add_field(
         &mut self,
-        w: usize,
+        frame: usize,
         literal: Conjunct,
         label: Label,
         (field, value): (Field, Conjunct),
@@ -175,11 +175,11 @@ impl Evaluator {
     ) -> VertexId {
         if label.is_regular()
             && field.presence != Presence::Optional
-            && self.stack[w].leaf().kind != Kind::STRUCT
+            && self.stack[frame].leaf().kind != Kind::STRUCT
         {
-            self.narrow(w, literal, Kind::STRUCT);
+            self.narrow(frame, literal, Kind::STRUCT);
         }
-        let child = self.insert(w, label, field.presence, value, route);
+        let child = self.insert(frame, label, field.presence, value, route);
         if field.sensitive {
             self.mark_sensitive(child, value);
         }
@@ -198,7 +198,7 @@ impl Evaluator {
 
     pub(super) fn add_dynamic_field(
         &mut self,
-        w: usize,
+        frame: usize,
         field: Field,
         conjunct: Conjunct,
     ) -> Eval<TaskInputs> {
@@ -215,32 +215,37 @@ impl Evaluator {
         match label {
             Ok(label) => {
                 let child =
-                    self.add_field(w, conjunct, label, (field, value), FieldRoute::Declared);
+                    self.add_field(frame, conjunct, label, (field, value), FieldRoute::Declared);
                 if is_secret {
                     self.vertices.hide_label(child);
                 }
                 Ok(TaskInputs::Labels(vec![label]))
             }
             Err(EvalStop::Unknown(unknown)) => {
-                self.block(w, value, unknown, field.presence == Presence::Regular);
-                self.mark_shape_unknown(w, unknown);
+                self.block(frame, value, unknown, field.presence == Presence::Regular);
+                self.mark_shape_unknown(frame, unknown);
                 Ok(TaskInputs::Nothing)
             }
             Err(fault) => Err(fault),
         }
     }
 
-    pub(super) fn add_data_fields(&mut self, w: usize, of: Conjunct, fields: &[(Arc<str>, Data)]) {
-        self.narrow(w, of, Kind::STRUCT);
-        self.stack[w].structure.is_struct_by_default = true;
-        self.join_group(w, of.enclosure);
-        let is_document = self.judging.is_some() && self.meet_document(w, fields);
-        self.stack[w].host_values.add_shape();
-        let parent = self.member_source(w, of.term);
+    pub(super) fn add_data_fields(
+        &mut self,
+        frame: usize,
+        of: Conjunct,
+        fields: &[(Arc<str>, Data)],
+    ) {
+        self.narrow(frame, of, Kind::STRUCT);
+        self.stack[frame].structure.is_struct_by_default = true;
+        self.join_group(frame, of.enclosure);
+        let is_document = self.judging.is_some() && self.note_document_struct(frame, fields);
+        self.stack[frame].host_values.add_shape();
+        let parent = self.member_source(frame, of.term);
         for (name, data) in fields {
             let label = self.program.labels.regular(name);
             let value = of.with(self.member_term(&parent, label, data.clone()));
-            let child = self.insert(w, label, Presence::Regular, value, FieldRoute::Declared);
+            let child = self.insert(frame, label, Presence::Regular, value, FieldRoute::Declared);
             self.pass_document_value(of, child, value.term);
             if of.taint.is_sensitive() && self.vertices[child].conjuncts.len() == 1 {
                 self.vertices.hide_label(child);
@@ -254,13 +259,13 @@ impl Evaluator {
     /// Gives a field of the vertex in progress a conjunct, and declares the field if it is new.
     pub(super) fn insert(
         &mut self,
-        w: usize,
+        frame: usize,
         label: Label,
         presence: Presence,
         mut conjunct: Conjunct,
         route: FieldRoute,
     ) -> VertexId {
-        let vertex = self.stack[w].vertex;
+        let vertex = self.stack[frame].vertex;
         let known = self.vertices[vertex].arc(label);
         let child = known.unwrap_or_else(|| self.declare(vertex, label, presence));
         self.budget.count_conjunct();
@@ -269,15 +274,15 @@ impl Evaluator {
         conjunct.required = presence == Presence::Required;
         self.vertices.add_declaration(child, conjunct, presence);
         let is_new = self.vertices[child].conjuncts.len() == 1;
-        self.stack[w].arrivals.note(label, route, is_new);
-        self.note_change(w, label, child);
+        self.stack[frame].arrivals.note(label, route, is_new);
+        self.note_change(frame, label, child);
         child
     }
 
     /// Gives a vertex a child that it does not have now. One that it had before a reset is reused.
     fn declare(&mut self, parent: VertexId, label: Label, presence: Presence) -> VertexId {
-        let adopted = self.vertices.adopt(parent, label);
-        let child = adopted.unwrap_or_else(|| self.new_vertex(parent, label));
+        let orphan = self.vertices.take_orphan(parent, label);
+        let child = orphan.unwrap_or_else(|| self.new_vertex(parent, label));
         if self.vertices[parent].arcs().is_empty() {
             self.budget.count_body();
         }
@@ -286,29 +291,29 @@ impl Evaluator {
         child
     }
 
-    pub(super) fn add_list_literal(&mut self, w: usize, conjunct: Conjunct) {
+    pub(super) fn add_list_literal(&mut self, frame: usize, conjunct: Conjunct) {
         let Some(Expr::List { elements, .. }) = conjunct.expr().map(|e| self.code().expr(e)) else {
             return;
         };
         let mut decls = self.code().decls[elements].iter();
         if decls.any(|decl| matches!(decl, Decl::Comprehension(_))) {
-            self.narrow(w, conjunct, Kind::LIST);
-            self.schedule(w, TaskKind::List, conjunct);
-        } else if let Err(EvalStop::Fault(fault)) = self.run_list(w, conjunct) {
-            self.stack[w].fail(fault);
+            self.narrow(frame, conjunct, Kind::LIST);
+            self.schedule(frame, TaskKind::List, conjunct);
+        } else if let Err(EvalStop::Fault(fault)) = self.run_list(frame, conjunct) {
+            self.stack[frame].fail(fault);
         }
     }
 
     pub(super) fn add_list(
         &mut self,
-        w: usize,
+        frame: usize,
         list: Conjunct,
         elements: Vec<Conjunct>,
         rest: Option<Conjunct>,
     ) {
-        self.narrow(w, list, Kind::LIST);
-        self.stack[w].host_values.add_shape();
-        if self.stack[w].leaf().kind != Kind::LIST {
+        self.narrow(frame, list, Kind::LIST);
+        self.stack[frame].host_values.add_shape();
+        if self.stack[frame].leaf().kind != Kind::LIST {
             return;
         }
         let length = ListLength {
@@ -316,7 +321,7 @@ impl Evaluator {
             is_exact: rest.is_none(),
             origin: list.origin(),
         };
-        self.unify_length(w, length);
+        self.unify_length(frame, length);
         if let Some(rest) = rest {
             let pattern = PatternConstraint {
                 filter: PatternFilter::ElementsFrom(elements.len()),
@@ -325,47 +330,58 @@ impl Evaluator {
                 sensitive: false,
                 turn: Turn::default(),
             };
-            self.vertices.add_pattern(self.stack[w].vertex, pattern);
+            self.vertices.add_pattern(self.stack[frame].vertex, pattern);
         }
         for (position, element) in elements.into_iter().enumerate() {
             let label = Label::index(position);
-            let child = self.insert(w, label, Presence::Regular, element, FieldRoute::Declared);
+            let child = self.insert(
+                frame,
+                label,
+                Presence::Regular,
+                element,
+                FieldRoute::Declared,
+            );
             self.pass_document_value(list, child, element.term);
         }
     }
 
-    fn unify_length(&mut self, w: usize, new: ListLength) {
-        let own = self.stack[w].structure.length.unwrap_or(new);
+    fn unify_length(&mut self, frame: usize, new: ListLength) {
+        let own = self.stack[frame].structure.length.unwrap_or(new);
         let (shorter, longer) = match new.min_len < own.min_len {
             true => (new, own),
             false => (own, new),
         };
         if shorter.is_exact && shorter.min_len < longer.min_len {
-            let problem = FaultDetail::Lengths([own, new]);
+            let detail = FaultDetail::Lengths([own, new]);
             let origins = [own.origin, new.origin];
-            let fault = self.fault_of(self.stack[w].vertex, Severity::Conflict, problem, origins);
-            self.stack[w].fail(fault);
+            let fault = self.fault_of(
+                self.stack[frame].vertex,
+                Severity::Conflict,
+                detail,
+                origins,
+            );
+            self.stack[frame].fail(fault);
         }
-        self.stack[w].structure.length = Some(if shorter.is_exact { shorter } else { longer });
+        self.stack[frame].structure.length = Some(if shorter.is_exact { shorter } else { longer });
     }
 
     /// Tries every pattern on every field, and says whether any pair was new.
-    pub(super) fn apply_patterns(&mut self, w: usize) -> bool {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn apply_patterns(&mut self, frame: usize) -> bool {
+        let vertex = self.stack[frame].vertex;
         let mut applied = false;
         if (self.vertices[vertex].body.as_ref()).is_some_and(|body| !body.patterns.is_empty()) {
             for (_, child) in self.children(vertex) {
-                applied |= self.apply_patterns_to(w, child);
+                applied |= self.apply_patterns_to(frame, child);
             }
         }
         applied
     }
 
-    pub(super) fn apply_patterns_to(&mut self, w: usize, child: VertexId) -> bool {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn apply_patterns_to(&mut self, frame: usize, child: VertexId) -> bool {
+        let vertex = self.stack[frame].vertex;
         let before = self.vertices[child].patterns_tried;
         while let Some((number, pattern)) = self.vertices.next_pattern(vertex, child) {
-            if !self.apply_pattern(w, pattern, child) {
+            if !self.apply_pattern(frame, pattern, child) {
                 self.vertices.retry_patterns(child, number);
                 return false;
             }
@@ -375,7 +391,7 @@ impl Evaluator {
 
     /// Tries a pattern on one field. It gives false if the filter is itself being computed from
     /// this field, so that the pattern must be tried again later.
-    fn apply_pattern(&mut self, w: usize, pattern: PatternConstraint, child: VertexId) -> bool {
+    fn apply_pattern(&mut self, frame: usize, pattern: PatternConstraint, child: VertexId) -> bool {
         let label = self.vertices[child].label;
         let mut value = pattern.value;
         let (admitted, taint) = match pattern.filter {
@@ -384,11 +400,11 @@ impl Evaluator {
                 Taint::CLEAN,
             ),
             PatternFilter::Labels(..) if !label.is_regular() => return true,
-            PatternFilter::Labels(filter, env) => {
-                self.on_behalf_of(w, |ev| ev.tracked(|ev| ev.admits(filter, env, label)))
-            }
+            PatternFilter::Labels(filter, env) => self.on_behalf_of(frame, |ev| {
+                ev.tracked(|ev| ev.filter_matches(filter, env, label))
+            }),
         };
-        self.stack[w].taint(taint);
+        self.stack[frame].taint(taint);
         match admitted {
             Ok(false) => {}
             Ok(true) => {
@@ -397,7 +413,7 @@ impl Evaluator {
                 }
                 value.taint = self.taints.union(&[value.taint, taint]);
                 self.insert(
-                    w,
+                    frame,
                     label,
                     Presence::Optional,
                     value,
@@ -408,18 +424,20 @@ impl Evaluator {
                 }
             }
             Err(EvalStop::Fault(fault))
-                if self.awaited_work(&fault).is_some_and(|other| other > w) =>
+                if self
+                    .awaited_frame(&fault)
+                    .is_some_and(|other| other > frame) =>
             {
                 return false;
             }
-            Err(EvalStop::Fault(fault)) => self.stack[w].fail_or_block(fault),
-            Err(EvalStop::Unknown(unknown)) => self.block(w, value, unknown, false),
+            Err(EvalStop::Fault(fault)) => self.stack[frame].fail_or_block(fault),
+            Err(EvalStop::Unknown(unknown)) => self.block(frame, value, unknown, false),
         }
         true
     }
 
     /// Whether the filter of a pattern matches a label.
-    fn admits(&mut self, filter: ExprId, env: EnvId, label: Label) -> Eval<bool> {
+    fn filter_matches(&mut self, filter: ExprId, env: EnvId, label: Label) -> Eval<bool> {
         if let Expr::Type(kind) = self.code().expr(filter) {
             return Ok(kind.overlaps(Kind::STRING));
         }

@@ -103,10 +103,10 @@ impl Flows {
 }
 
 impl Evaluator {
-    pub(super) fn note_input(&mut self, w: usize, input: FlowInput) {
+    pub(super) fn note_input(&mut self, frame: usize, input: FlowInput) {
         if self.cells.has_nodes() {
             let link = |next| self.flows.links.push(InputLink { input, next });
-            self.vertices.add_input(self.stack[w].vertex, link);
+            self.vertices.add_input(self.stack[frame].vertex, link);
         }
     }
 
@@ -116,9 +116,9 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn note_blocked(&mut self, w: usize, code: ExprId) {
+    pub(super) fn note_blocked(&mut self, frame: usize, code: ExprId) {
         if let Some(input) = self.blocked_input(code) {
-            self.note_input(w, input);
+            self.note_input(frame, input);
         }
     }
 

@@ -43,7 +43,7 @@ pub struct FieldInfo {
 
 impl Program {
     /// Whether the program's code has this name as a label or as a string literal.
-    pub fn spells(&self, name: &str) -> bool {
+    pub fn has_label_or_string(&self, name: &str) -> bool {
         let constants = &self.code.constants;
         self.labels.has(name) || (constants.ids()).any(|id| constants[id].as_str() == Some(name))
     }
@@ -174,7 +174,7 @@ impl Evaluator {
 
     /// The expressions that are unified in it, without following references.
     pub fn positions(&mut self, value: Value) -> Vec<Position> {
-        self.reclaim(value.0);
+        self.redeclare_if_orphan(value.0);
         let conjuncts = self.vertices[value.0].conjuncts.iter();
         (conjuncts.filter_map(|conjunct| Some(self.code().position(conjunct.expr()?)))).collect()
     }
@@ -216,7 +216,7 @@ impl Evaluator {
         let VertexOutcome::Failed(fault) = &self.vertices[vertex].outcome else {
             return None;
         };
-        let (within, label) = match fault.problem {
+        let (within, label) = match fault.detail {
             FaultDetail::NotConcrete { operand } => (operand, None),
             // The key that was looked up may be a secret.
             FaultDetail::Undefined { .. } if fault.sensitive => return None,
@@ -263,7 +263,7 @@ impl Evaluator {
 
     /// Whether all its conjuncts come from trusted files, so that the user's code does not set it.
     pub fn is_only_generated(&mut self, value: Value) -> bool {
-        self.reclaim(value.0);
+        self.redeclare_if_orphan(value.0);
         self.is_trusted(value.0)
     }
 
@@ -290,12 +290,12 @@ impl Evaluator {
 
     /// Finds every independent error in a value. An unknown is not an error.
     pub fn check(&mut self, value: Value, concrete: bool) -> Result<(), Diagnostics> {
-        let demand = if concrete {
+        let strictness = if concrete {
             Strictness::Concrete
         } else {
             Strictness::ConflictFree
         };
-        let (findings, _) = self.tracked(|ev| ev.findings(value.0, demand));
+        let (findings, _) = self.tracked(|ev| ev.findings(value.0, strictness));
         let mut errors = self.report(findings);
         // What is merely incomplete often follows from a conflict, and would bury it.
         if errors

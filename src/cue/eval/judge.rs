@@ -103,7 +103,7 @@ impl Program {
         ev.budget.limit_memory(mib);
         let root = ev.root().0;
         let findings = ev.findings(root, Strictness::Concrete);
-        let mut unjudged = ev.entries_relied_on(&findings);
+        let mut unjudged = ev.entries_failing_elsewhere(&findings);
         let failures_to_evaluate = ev.failures_to_evaluate(&findings);
         let supplied = options.free.iter().filter_map(|path| {
             let field = ev.at(path)?.0;
@@ -192,10 +192,14 @@ impl Evaluator {
     ///
     /// In `after: tags: before.tags` two such structs meet, and neither may fill the other's
     /// gaps: only the fields that both have are present.
-    pub(super) fn meet_document(&mut self, w: usize, fields: &[(Arc<str>, Data)]) -> bool {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn note_document_struct(
+        &mut self,
+        frame: usize,
+        fields: &[(Arc<str>, Data)],
+    ) -> bool {
+        let vertex = self.stack[frame].vertex;
         self.vertices.mark_document_struct(vertex);
-        if self.stack[w].meet_document() && !self.is_absent_from_document(vertex) {
+        if self.stack[frame].note_document_struct() && !self.is_absent_from_document(vertex) {
             return true;
         }
         let labels = &mut self.program.labels;
@@ -225,7 +229,7 @@ impl Evaluator {
     }
 
     /// Whether this is a part of the document that the rule says nothing about, as most parts are.
-    pub(super) fn is_bare_data(&self, vertex: VertexId) -> bool {
+    pub(super) fn is_unconstrained_data(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         self.judging.is_some()
             && matches!(&own.conjuncts[..], [only] if matches!(only.term, ConjunctTerm::Data(_)))
@@ -311,8 +315,8 @@ impl Evaluator {
         for (vertex, finding) in findings {
             match finding {
                 AuditFinding::Fault(fault) => {
-                    let is_placeless = self.vertices[fault.vertex].flags.temporary;
-                    let entry = self.entry_around(vertex).filter(|_| is_placeless);
+                    let is_temporary = self.vertices[fault.vertex].flags.temporary;
+                    let entry = self.entry_around(vertex).filter(|_| is_temporary);
                     if seen.insert((Arc::as_ptr(&fault), entry)) {
                         diagnostics
                             .extend(fault.each().iter().map(|one| self.diagnose(one, vertex)));
@@ -334,8 +338,8 @@ impl Evaluator {
         if self.judging.is_some() {
             // The arms of a disjunction may all fail for one cause that lies outside the entry.
             if diagnostic.path.entry().is_none() && self.entry_around(fault.vertex).is_some() {
-                let is_placeless = self.vertices[fault.vertex].flags.temporary;
-                diagnostic.path = self.path_of(if is_placeless { reached } else { fault.vertex });
+                let is_temporary = self.vertices[fault.vertex].flags.temporary;
+                diagnostic.path = self.path_of(if is_temporary { reached } else { fault.vertex });
             }
             let entry = diagnostic.path.entry().map(|_| diagnostic.path.subject());
             diagnostic.statement = self.statement(fault, &entry.unwrap_or_default());

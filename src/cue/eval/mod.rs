@@ -17,7 +17,7 @@
 //!   present. A *fault* is an error as evaluation carries it, before it has a message (`fault`).
 //! - To *judge* is to check a data *document* against a CUE *rule* (`judge`).
 //! - Code *spells out* a label or a value that it has as a literal, with nothing to compute.
-//! - A parameter `w` is the index in `Evaluator::stack` of a vertex that is being expanded.
+//! - A parameter `frame` is the index in `Evaluator::stack` of a vertex that is being expanded.
 
 mod audit;
 mod blocked_reads;

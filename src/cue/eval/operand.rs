@@ -96,8 +96,8 @@ impl Evaluator {
     /// The concrete value of a vertex, with its default taken.
     pub(super) fn operand(&mut self, vertex: VertexId, at: ValueOrigin) -> Eval<Operand> {
         let chosen = self.effective_vertex(vertex);
-        if let Some(w) = self.vertices[chosen].work_index() {
-            return self.operand_in_progress(w);
+        if let Some(frame) = self.vertices[chosen].frame_index() {
+            return self.operand_in_progress(frame);
         }
         self.expand_rule_only_keys(chosen);
         self.read_blocked(chosen);
@@ -127,22 +127,22 @@ impl Evaluator {
 
     /// Reads a vertex that is still being expanded. An atom is final as soon as it is there. A
     /// struct or a list may still gain members, so the read is noted for `revision`.
-    fn operand_in_progress(&mut self, w: usize) -> Eval<Operand> {
-        self.run_tasks_for_value(w);
-        let vertex = self.stack[w].vertex;
-        if let Some((atom, _)) = self.stack[w].leaf().atom.clone() {
-            let taint = self.taints.union(self.stack[w].taints());
+    fn operand_in_progress(&mut self, frame: usize) -> Eval<Operand> {
+        self.run_tasks_for_value(frame);
+        let vertex = self.stack[frame].vertex;
+        if let Some((atom, _)) = self.stack[frame].leaf().atom.clone() {
+            let taint = self.taints.union(self.stack[frame].taints());
             self.taints.absorb(taint);
             return Ok(atom.into());
         }
-        let work = &self.stack[w];
+        let work = &self.stack[frame];
         let has_members = work.structure.length().is_some()
             || work.structure.is_struct_by_default() && work.leaf().kind.overlaps(Kind::STRUCT);
         if !has_members || work.unknown().is_some() {
             return Err(self.wait_for(vertex).into());
         }
-        self.apply_patterns(w);
-        self.observe(w, crate::ir::Label::NONE);
+        self.apply_patterns(frame);
+        self.observe(frame, crate::ir::Label::NONE);
         self.expand_rule_only_keys(vertex);
         Ok(Operand::Vertex(vertex))
     }
@@ -184,7 +184,7 @@ impl Evaluator {
             VertexOutcome::Choice(choice) => (choice.alternatives.iter())
                 .fold(Kind::NONE, |kinds, &one| kinds | self.possible_kinds(one)),
             VertexOutcome::Failed(_) => own.kind_so_far,
-            VertexOutcome::Pending => match own.work_index().map(|w| &self.stack[w]) {
+            VertexOutcome::Pending => match own.frame_index().map(|frame| &self.stack[frame]) {
                 Some(work) if work.structure.length().is_some() => Kind::LIST,
                 Some(work) if work.structure.is_struct_by_default() => Kind::STRUCT,
                 _ => Kind::ANY,
@@ -218,14 +218,14 @@ impl Evaluator {
     }
 
     /// Adds a conjunct that has to be evaluated first.
-    pub(super) fn compute(&mut self, w: usize, conjunct: Conjunct) -> Eval<()> {
+    pub(super) fn compute(&mut self, frame: usize, conjunct: Conjunct) -> Eval<()> {
         let ConjunctTerm::Expr(id, env) = conjunct.term else {
             // The only data that becomes a task is a null that means "not set" (see
             // `extension::unset`).
-            return self.leave_unset(w, conjunct);
+            return self.leave_unset(frame, conjunct);
         };
         let test = match self.code().expr(id) {
-            Expr::HostCall(..) => return self.add_host_result(w, conjunct, id, env),
+            Expr::HostCall(..) => return self.add_host_result(frame, conjunct, id, env),
             Expr::Bound(op, limit) => self.bound(op, limit, env)?,
             Expr::Builtin(builtin) => match self.code().builtins[builtin] {
                 builtin if builtin.validates_with(0) => Predicate::Validator(builtin, Arc::new([])),
@@ -237,28 +237,28 @@ impl Evaluator {
                     self.arguments(builtin, arguments, 1, env)?.into(),
                 ),
                 builtin if !self.gives_value(builtin, arguments.len()) => {
-                    return self.combine(w, conjunct, builtin, arguments);
+                    return self.combine(frame, conjunct, builtin, arguments);
                 }
-                _ => return self.add_result(w, conjunct, id, env),
+                _ => return self.add_result(frame, conjunct, id, env),
             },
-            _ => return self.add_result(w, conjunct, id, env),
+            _ => return self.add_result(frame, conjunct, id, env),
         };
-        self.constrain(w, conjunct, |leaf, origin| {
+        self.constrain(frame, conjunct, |leaf, origin| {
             leaf.require(ValueCheck { test, origin })
         });
         Ok(())
     }
 
-    fn add_result(&mut self, w: usize, of: Conjunct, id: ExprId, env: EnvId) -> Eval<()> {
+    fn add_result(&mut self, frame: usize, of: Conjunct, id: ExprId, env: EnvId) -> Eval<()> {
         let (result, taint) = self.tracked(|ev| ev.eval(id, env));
-        self.stack[w].taint(taint);
+        self.stack[frame].taint(taint);
         let taint = self.taints.union(&[of.taint, taint]);
         if let Ok(Operand::Data(_)) | Err(EvalStop::Unknown(_)) = result {
-            self.note_input(w, FlowInput::Computed(id, env));
+            self.note_input(frame, FlowInput::Computed(id, env));
         }
         match result? {
-            Operand::Data(data) => self.add_data(w, Conjunct { taint, ..of }, data),
-            Operand::Vertex(vertex) => self.copy(w, Conjunct { taint, ..of }, vertex),
+            Operand::Data(data) => self.add_data(frame, Conjunct { taint, ..of }, data),
+            Operand::Vertex(vertex) => self.copy(frame, Conjunct { taint, ..of }, vertex),
         }
         Ok(())
     }
@@ -296,7 +296,7 @@ impl Evaluator {
         };
         match fault.severity {
             Severity::Limit | Severity::Undetermined => Err(stop),
-            _ if self.awaited_work(fault).is_some() => Err(stop),
+            _ if self.awaited_frame(fault).is_some() => Err(stop),
             _ => self.may_continue().map(|()| true),
         }
     }
@@ -307,7 +307,7 @@ impl Evaluator {
         let start = self.code().path_start(id);
         if start != id && !self.code().expr(start).is_reference() {
             let whole = self.resolve(start, env)?;
-            self.examine(whole, Strictness::ConflictFree)
+            self.audit(whole, Strictness::ConflictFree)
                 .fatal
                 .map_or(Ok(()), Err)?;
         }
@@ -333,13 +333,13 @@ impl Evaluator {
         }
         // Whether a struct exists reveals none of its secrets, so the result is sensitive only if
         // the fault is.
-        let (health, read) = self.tracked(|ev| ev.examine(vertex, Strictness::Complete));
+        let (summary, read) = self.tracked(|ev| ev.audit(vertex, Strictness::Complete));
         let lacking =
-            (health.incomplete).filter(|fault| fault.severity == Severity::MissingInDocument);
-        let fault = health.fatal.or(lacking);
+            (summary.incomplete).filter(|fault| fault.severity == Severity::MissingInDocument);
+        let fault = summary.fatal.or(lacking);
         let is_secret = fault.as_ref().is_some_and(|fault| fault.sensitive);
         (self.taints).absorb(if is_secret { read } else { read.reads_only() });
-        match (fault, health.undecided) {
+        match (fault, summary.undecided) {
             (Some(fault), _) => Err(fault.into()),
             (None, Some(unknown)) => Err(EvalStop::Unknown(unknown)),
             (None, None) => Ok(()),

@@ -190,7 +190,7 @@ impl Evaluator {
         }
         let chosen = self.effective_vertex(vertex);
         self.taints.absorb(self.vertices[chosen].taint.reads_only());
-        let other_node = self.node_behind(chosen);
+        let other_node = self.underlying_node(chosen);
         if let Some(node) = other_node.filter(|&n| {
             !self
                 .vertices

@@ -59,7 +59,7 @@ impl Evaluator {
 
     /// Whether a let is only another name for a value, with no work or closedness of its own.
     fn is_plain_path(&self, mut id: ExprId) -> bool {
-        let closes = self.code().passes_definition(id);
+        let closes = self.code().goes_through_definition(id);
         while let Expr::Select(base, _) = self.code().expr(id) {
             id = base;
         }
@@ -121,8 +121,8 @@ impl Evaluator {
     pub(super) fn current_vertex(&mut self, vertex: VertexId) -> VertexId {
         self.expand(vertex);
         let Some(work) = self.vertices[vertex]
-            .work_index()
-            .map(|w| &mut self.stack[w])
+            .frame_index()
+            .map(|frame| &mut self.stack[frame])
         else {
             return vertex;
         };
@@ -203,19 +203,19 @@ impl Evaluator {
     /// The child with this label, whatever its presence, once it has the conjuncts it can get.
     pub(super) fn find(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
         self.expand(parent);
-        let Some(w) = self.vertices[parent].work_index() else {
+        let Some(frame) = self.vertices[parent].frame_index() else {
             return self.vertices[parent].arc(label);
         };
-        self.run_tasks_for_field(w, label);
+        self.run_tasks_for_field(frame, label);
         let child = self.vertices[parent].arc(label);
-        if child.is_some_and(|child| self.apply_patterns_to(w, child)) {
-            self.revise_stale(w);
+        if child.is_some_and(|child| self.apply_patterns_to(frame, child)) {
+            self.revise_stale(frame);
         }
         if let Some(fresh) = child.filter(|&child| self.vertices[child].state == VertexState::Fresh)
         {
-            self.arrange_before_read(w, fresh);
+            self.arrange_before_read(frame, fresh);
         }
-        self.observe(w, label);
+        self.observe(frame, label);
         child
     }
 
@@ -266,8 +266,8 @@ impl Evaluator {
             Some(_) => Kind::LIST,
             None => Kind::STRUCT,
         };
-        let is_held = label.is_data() && self.has_document_members(within);
-        let outcome = match is_held {
+        let is_in_document = label.is_data() && self.has_document_members(within);
+        let outcome = match is_in_document {
             true => self.outcome_as_read(within),
             false => own.outcome.clone(),
         };
@@ -284,13 +284,13 @@ impl Evaluator {
             let message = format!("invalid operand of {text} (found {found}, want {wanted})");
             return self.conflict(message, at);
         }
-        if let Some(unknown) = own.extras().unknown_shape.filter(|_| !is_held) {
+        if let Some(unknown) = own.extras().unknown_shape.filter(|_| !is_in_document) {
             return EvalStop::Unknown(unknown).with_result_kind(Kind::ANY);
         }
         let is_closed = matches!(outcome, VertexOutcome::Struct | VertexOutcome::List)
             && body.is_some_and(|body| {
                 let is_definition = wanted == Kind::STRUCT
-                    && (self.code().passes_definition(at) || self.is_in_definition(within));
+                    && (self.code().goes_through_definition(at) || self.is_in_definition(within));
                 let has_room =
                     body.extensible || !body.patterns.is_empty() && wanted == Kind::STRUCT;
                 (body.closed || is_definition) && !has_room
@@ -310,17 +310,17 @@ impl Evaluator {
     }
 
     /// The stack index of the vertex that a fault waits for, if that is still in progress.
-    pub(super) fn awaited_work(&self, fault: &Fault) -> Option<usize> {
+    pub(super) fn awaited_frame(&self, fault: &Fault) -> Option<usize> {
         match fault.severity {
-            Severity::Waiting(vertex) => self.vertices[vertex].work_index(),
+            Severity::Waiting(vertex) => self.vertices[vertex].frame_index(),
             _ => None,
         }
     }
 
     /// The fault of needing a value that is still being computed.
     pub(super) fn wait_for(&mut self, vertex: VertexId) -> Arc<Fault> {
-        if let Some(w) = self.vertices[vertex].work_index() {
-            self.stack[w].readers.note_waiting();
+        if let Some(frame) = self.vertices[vertex].frame_index() {
+            self.stack[frame].readers.note_waiting();
         }
         let conjuncts = self.vertices[vertex].conjuncts.iter();
         let origins = conjuncts.map(|conjunct| conjunct.origin()).take(1);

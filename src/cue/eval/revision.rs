@@ -98,9 +98,9 @@ impl Readers {
 
 impl Evaluator {
     /// Notes a read of a field of a vertex in progress, or with [`Label::NONE`] of all its fields.
-    pub(super) fn observe(&mut self, work: usize, label: Label) {
+    pub(super) fn observe(&mut self, frame: usize, label: Label) {
         let now = self.journal.now();
-        self.stack[work]
+        self.stack[frame]
             .readers
             .observed
             .entry(label)
@@ -108,21 +108,21 @@ impl Evaluator {
     }
 
     /// To be called when a field of a vertex in progress gains a conjunct.
-    pub(super) fn note_change(&mut self, w: usize, label: Label, field: VertexId) {
-        let work = &mut self.stack[w];
+    pub(super) fn note_change(&mut self, frame: usize, label: Label, field: VertexId) {
+        let work = &mut self.stack[frame];
         work.note_progress();
         let look = |label| work.readers.observed.get(&label).copied();
         match [look(label), look(Label::NONE)].into_iter().flatten().min() {
             Some(since) => work.readers.mark_stale(since),
-            None if self.stack.is_innermost(w) => self.reset(field),
+            None if self.stack.is_innermost(frame) => self.reset(field),
             None => {}
         }
     }
 
     /// To be called when an unknown may give a vertex in progress any field. Earlier reads become
     /// stale, since they may have concluded that a field is missing.
-    pub(super) fn mark_shape_unknown(&mut self, w: usize, unknown: Unknown) {
-        let work = &mut self.stack[w];
+    pub(super) fn mark_shape_unknown(&mut self, frame: usize, unknown: Unknown) {
+        let work = &mut self.stack[frame];
         let extras = self.vertices.extras_mut(work.vertex);
         if extras.unknown_shape.replace(unknown).is_none()
             && let Some(&since) = work.readers.observed.values().min()
@@ -135,26 +135,26 @@ impl Evaluator {
     /// Resets the results that changes have made stale, unless a task of a family is running. If
     /// inner vertices are still in progress, some results cannot be reset yet, so the revision
     /// stays due.
-    pub(super) fn revise_stale(&mut self, w: usize) {
-        let is_innermost = self.stack.is_innermost(w);
-        let work = &mut self.stack[w];
+    pub(super) fn revise_stale(&mut self, frame: usize) {
+        let is_innermost = self.stack.is_innermost(frame);
+        let work = &mut self.stack[frame];
         if let Some(since) = work
             .readers
             .stale_since
-            .filter(|_| !work.tasks.is_in_family())
+            .filter(|_| !work.tasks.is_in_loop())
         {
             if is_innermost {
                 work.readers.stale_since = None;
                 work.readers.observed.retain(|_, at| *at < since);
             }
-            self.revise(w, since, None);
+            self.revise(frame, since, None);
         }
     }
 
     /// Resets what finished since a moment in the expansion of `work`, except below `spared`.
     /// A vertex with work in progress below it cannot be reset, and stays in the journal.
-    pub(super) fn revise(&mut self, work: usize, since: Moment, spared: Option<VertexId>) {
-        let in_progress = self.stack.within(work);
+    pub(super) fn revise(&mut self, frame: usize, since: Moment, spared: Option<VertexId>) {
+        let in_progress = self.stack.within(frame);
         let pinned: FxHashSet<VertexId> =
             (in_progress.flat_map(|inner| self.vertices.ancestors(inner))).collect();
         self.budget.spend(pinned.len());
@@ -185,7 +185,7 @@ impl Evaluator {
     }
 
     /// If the vertex is an orphan, expands its parent so that it may be declared again.
-    pub(super) fn reclaim(&mut self, vertex: VertexId) {
+    pub(super) fn redeclare_if_orphan(&mut self, vertex: VertexId) {
         let own = &self.vertices[vertex];
         if let (VertexState::Orphan, Some(parent)) = (own.state, own.parent) {
             let label = own.label;

@@ -23,7 +23,7 @@ impl Evaluator {
     }
 
     /// Whether the user's own code marks a value as sensitive, or gives it any other conjunct.
-    pub fn may_be_marked(&mut self, value: Value) -> bool {
+    pub fn is_marked_or_set_by_user(&mut self, value: Value) -> bool {
         self.vertices[value.0].flags.secret_by_user || !self.is_only_generated(value)
     }
 

@@ -65,11 +65,11 @@ impl Evaluator {
 
     fn sentence(&mut self, fault: &Fault, base: &Path) -> String {
         let subject = self.subject_of(fault.vertex, base);
-        if let Some(miss) = self.found_and_wanted(fault, base) {
-            return miss.sentence(&subject);
+        if let Some(mismatch) = self.found_and_wanted(fault, base) {
+            return mismatch.sentence(&subject);
         }
         let at = fault.origins.first().and_then(|origin| origin.expr);
-        match (&fault.problem, at) {
+        match (&fault.detail, at) {
             (FaultDetail::Several(faults), _) => descend(|| self.sentence(&faults[0], base)),
             (FaultDetail::EmptyDisjunction(_), _) => self.alternatives(fault, base),
             (FaultDetail::SchemaMismatch { tally, cause, .. }, _) => {
@@ -148,7 +148,7 @@ impl Evaluator {
         let origin = |at: usize| fault.origins.get(at).copied().unwrap_or_default();
         let check = |check: &ValueCheck| (ConflictSide::Check(check.clone()), check.origin);
         let atom = |atom: &Data, at| (ConflictSide::Atom(atom.clone()), origin(at));
-        let (found, wanted) = match &fault.problem {
+        let (found, wanted) = match &fault.detail {
             FaultDetail::Absent | FaultDetail::Required => {
                 let any = || vec![show_kind(Kind::ANY)];
                 let wanted = self.allowed_by_rule(fault.vertex).unwrap_or_else(any);
@@ -183,22 +183,22 @@ impl Evaluator {
         let hide = fault.sensitive;
         // What the rule wants of a secret value may be shown, unless it was itself computed from a
         // secret.
-        let asked = (hide && self.vertices[fault.vertex].document_value.is_some())
+        let allowed = (hide && self.vertices[fault.vertex].document_value.is_some())
             .then(|| self.allowed_by_rule(fault.vertex))
             .flatten();
         let is_written = wanted.1.expr.is_some_and(|expr| {
             self.code().constant(expr).is_some() && self.env_of(fault.vertex, expr).is_some()
         });
-        let wanted = asked.unwrap_or_else(|| vec![self.side(&wanted, hide && !is_written)]);
-        let mut miss = FoundAndWanted::new(self.side(&found, hide), wanted);
-        miss.detail = match &fault.problem {
-            FaultDetail::Unsatisfied(.., reason) => Some(match reason.problem {
+        let wanted = allowed.unwrap_or_else(|| vec![self.side(&wanted, hide && !is_written)]);
+        let mut mismatch = FoundAndWanted::new(self.side(&found, hide), wanted);
+        mismatch.detail = match &fault.detail {
+            FaultDetail::Unsatisfied(.., reason) => Some(match reason.detail {
                 FaultDetail::SchemaMismatch { .. } => descend(|| self.sentence(reason, base)),
                 _ => self.validator_reason(reason),
             }),
             _ => (found.1.expr).and_then(|expr| self.computation(fault.vertex, expr)),
         };
-        Some(miss)
+        Some(mismatch)
     }
 
     /// Orders the two sides of a conflict as found and wanted. Data counts as found before a
@@ -297,19 +297,20 @@ impl Evaluator {
         if let Some(beside) = causes.iter().find(is_beside) {
             return self.sentence(beside, base);
         }
-        let (mut misses, mut others) = (Vec::<(String, FoundAndWanted)>::new(), Vec::new());
+        let (mut mismatches, mut others) = (Vec::<(String, FoundAndWanted)>::new(), Vec::new());
         for cause in &causes {
             let subject = self.subject_of(cause.vertex, base);
-            let Some(miss) = self.found_and_wanted(cause, base) else {
+            let Some(mismatch) = self.found_and_wanted(cause, base) else {
                 others.push(self.sentence(cause, base));
                 continue;
             };
-            match (misses.iter_mut()).find(|it| it.0 == subject && it.1.found == miss.found) {
-                Some((_, known)) => known.allow(miss.wanted),
-                None => misses.push((subject, miss)),
+            match (mismatches.iter_mut()).find(|it| it.0 == subject && it.1.found == mismatch.found)
+            {
+                Some((_, known)) => known.allow(mismatch.wanted),
+                None => mismatches.push((subject, mismatch)),
             }
         }
-        if let ([(subject, only)], []) = (&mut misses[..], &others[..]) {
+        if let ([(subject, only)], []) = (&mut mismatches[..], &others[..]) {
             let vertex = self.vertices.canonical(causes[0].vertex);
             // An arm that is ruled out without being tried leaves no fault, so the list may lack
             // some.
@@ -326,7 +327,9 @@ impl Evaluator {
             return only.sentence(subject);
         }
         others.dedup();
-        let sentences = misses.iter().map(|(subject, miss)| miss.sentence(subject));
+        let sentences = mismatches
+            .iter()
+            .map(|(subject, mismatch)| mismatch.sentence(subject));
         let numbered = (1..).zip(sentences.chain(others));
         let numbered: Vec<_> = numbered.map(|(at, one)| format!("({at}) {one}")).collect();
         let subject = self.subject_of(fault.vertex, base);
@@ -348,12 +351,12 @@ fn is_computed(expr: Expr) -> bool {
 /// Collects the faults of the innermost arms. Only the first few are kept, and the rest are
 /// counted.
 fn flatten(fault: &Fault, causes: &mut Vec<Arc<Fault>>, unlisted: &mut usize) {
-    let FaultDetail::EmptyDisjunction(elimination) = &fault.problem else {
+    let FaultDetail::EmptyDisjunction(arm_failures) = &fault.detail else {
         return;
     };
-    *unlisted += elimination.unlisted;
-    for cause in &elimination.causes {
-        match cause.problem {
+    *unlisted += arm_failures.unlisted;
+    for cause in &arm_failures.causes {
+        match cause.detail {
             _ if causes.len() >= MAX_NAMED * MAX_NAMED => *unlisted += 1,
             FaultDetail::EmptyDisjunction(_) => descend(|| flatten(cause, causes, unlisted)),
             _ => causes.push(cause.clone()),

@@ -129,14 +129,14 @@ impl Evaluator {
     #[inline]
     pub(super) fn tracked<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> (T, Taint) {
         let start = self.taints.absorbed.len();
-        let outer_fence = std::mem::replace(&mut self.taints.innermost_start, start);
+        let outer_start = std::mem::replace(&mut self.taints.innermost_start, start);
         let outer_sensitive = std::mem::take(&mut self.taints.sensitive);
         let result = body(self);
         let reads = match self.taints.absorbed.len() > start {
             true => self.taints.drain(),
             false => Taint::CLEAN,
         };
-        self.taints.innermost_start = outer_fence;
+        self.taints.innermost_start = outer_start;
         let sensitive = std::mem::replace(&mut self.taints.sensitive, outer_sensitive);
         (result, Taint(reads.0 | u32::from(sensitive)))
     }

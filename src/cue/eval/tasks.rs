@@ -63,11 +63,11 @@ enum TaskStatus {
 }
 
 struct Task {
-    job: TaskKind,
+    kind: TaskKind,
     conjunct: Conjunct,
     status: TaskStatus,
     /// The index of the task of the outermost `for` whose body it is in.
-    family: Option<usize>,
+    outer_loop: Option<usize>,
     turn: Turn,
 }
 
@@ -90,7 +90,7 @@ pub struct Tasks {
     /// The innermost task that is running.
     running: Option<usize>,
     /// The family of the task that is running, or else that ran last.
-    family: Option<usize>,
+    outer_loop: Option<usize>,
 }
 
 impl Tasks {
@@ -116,7 +116,7 @@ impl Tasks {
     pub fn incomplete_comprehensions(&self) -> impl Iterator<Item = Conjunct> {
         self.all
             .iter()
-            .filter_map(|task| match (task.job, &task.status) {
+            .filter_map(|task| match (task.kind, &task.status) {
                 (TaskKind::Comprehension(_), TaskStatus::Blocked(fault)) => {
                     (fault.severity == Severity::Incomplete).then_some(task.conjunct)
                 }
@@ -130,24 +130,25 @@ impl Tasks {
         unfinished.map(|task| task.conjunct)
     }
 
-    pub fn is_in_family(&self) -> bool {
-        self.running.is_some() && self.family.is_some()
+    pub fn is_in_loop(&self) -> bool {
+        self.running.is_some() && self.outer_loop.is_some()
     }
 
     /// Whether the next task belongs to the same family as the one that ran last.
-    pub fn continues_family(&self) -> bool {
-        self.is_sibling(self.early.front().or(self.late.front()))
+    pub fn continues_loop(&self) -> bool {
+        self.is_in_same_loop(self.early.front().or(self.late.front()))
     }
 
-    fn is_sibling(&self, task: Option<&usize>) -> bool {
-        self.family.is_some() && task.is_some_and(|&task| self.all[task].family == self.family)
+    fn is_in_same_loop(&self, task: Option<&usize>) -> bool {
+        self.outer_loop.is_some()
+            && task.is_some_and(|&task| self.all[task].outer_loop == self.outer_loop)
     }
 
     /// The next task that may declare this field, unless it is of the running task's family. Tasks
     /// with computed labels are tried only for a field that is not present.
     fn next_declaring(&mut self, label: Label, is_present: bool) -> Option<usize> {
         let has_runnable_task = |queue: &VecDeque<usize>| {
-            !(queue.is_empty() || self.is_in_family() && self.is_sibling(queue.front()))
+            !(queue.is_empty() || self.is_in_loop() && self.is_in_same_loop(queue.front()))
         };
         if self.by_label.get(&label).is_some_and(has_runnable_task) {
             return self.by_label.get_mut(&label)?.pop_front();
@@ -164,33 +165,33 @@ impl Tasks {
 
 impl Evaluator {
     /// Queues a task for a conjunct as postponed, early or late.
-    pub(super) fn schedule(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) {
-        let is_early = self.is_early(w, job, conjunct);
+    pub(super) fn schedule(&mut self, frame: usize, kind: TaskKind, conjunct: Conjunct) {
+        let is_early = self.is_early(frame, kind, conjunct);
         let timing = if is_early {
             TurnTiming::InOrder
         } else {
             TurnTiming::Late
         };
-        let turn = self.stack[w].arrivals.enqueue(timing);
-        if let TaskKind::Comprehension(id) = job {
-            self.reserve_places(w, id, turn);
+        let turn = self.stack[frame].arrivals.enqueue(timing);
+        if let TaskKind::Comprehension(id) = kind {
+            self.reserve_places(frame, id, turn);
         }
         let code = &self.program.code;
-        let tasks = &mut self.stack[w].tasks;
+        let tasks = &mut self.stack[frame].tasks;
         let task = tasks.all.len();
-        let family = tasks
+        let outer_loop = tasks
             .running
-            .and_then(|parent| match tasks.all[parent].job {
+            .and_then(|parent| match tasks.all[parent].kind {
                 TaskKind::Comprehension(id) if code.comprehensions[id].loops => {
-                    tasks.family.or(Some(parent))
+                    tasks.outer_loop.or(Some(parent))
                 }
-                _ => tasks.family,
+                _ => tasks.outer_loop,
             });
         tasks.all.push(Task {
-            job,
+            kind,
             conjunct,
             status: TaskStatus::Ready,
-            family,
+            outer_loop,
             turn,
         });
         let rank = (tasks.postponed.iter()).rposition(|&expr| Some(expr) == conjunct.expr());
@@ -201,8 +202,8 @@ impl Evaluator {
             return tasks.early.push_back(task);
         }
         tasks.late.push_back(task);
-        let mut declares_any = !matches!(job, TaskKind::Placeholder);
-        if let TaskKind::Comprehension(id) = job {
+        let mut declares_any = !matches!(kind, TaskKind::Placeholder);
+        if let TaskKind::Comprehension(id) = kind {
             let comprehension = code.comprehensions[id];
             declares_any = comprehension.has_dynamic_labels;
             for &label in &code.labels[comprehension.static_labels] {
@@ -215,18 +216,18 @@ impl Evaluator {
     }
 
     /// Whether a task can run before the vertex has all its fields, because it reads none of them.
-    fn is_early(&self, w: usize, job: TaskKind, conjunct: Conjunct) -> bool {
+    fn is_early(&self, frame: usize, kind: TaskKind, conjunct: Conjunct) -> bool {
         let code = self.code();
         let is_key = |expr: &ExprId| match code.expr(*expr) {
             Expr::Reference { to, .. } => matches!(to, Target::Key),
             other => matches!(other, Expr::Constant(_)),
         };
-        match (job, conjunct.term) {
+        match (kind, conjunct.term) {
             (TaskKind::Reference, ConjunctTerm::Expr(expr, env)) => {
                 let is_outside =
-                    |up| self.envs[self.envs.above(env, up)].scope != self.stack[w].vertex;
+                    |up| self.envs[self.envs.above(env, up)].scope != self.stack[frame].vertex;
                 match code.expr(code.path_start(expr)) {
-                    Expr::Reference { up, .. } => is_outside(up) && !self.has_index(expr, w),
+                    Expr::Reference { up, .. } => is_outside(up) && !self.has_index(expr, frame),
                     other => matches!(other, Expr::Package(_)) || is_outside(0),
                 }
             }
@@ -241,34 +242,34 @@ impl Evaluator {
 
     /// Whether a reference has an index and is unified with a struct literal. In an embedding, such
     /// an index may read the fields of the struct that embeds it.
-    fn has_index(&self, mut expr: ExprId, w: usize) -> bool {
+    fn has_index(&self, mut expr: ExprId, frame: usize) -> bool {
         while let Expr::Select(base, _) = self.code().expr(expr) {
             expr = base;
         }
-        self.stack[w].has_literal() && matches!(self.code().expr(expr), Expr::Index(..))
+        self.stack[frame].has_literal() && matches!(self.code().expr(expr), Expr::Index(..))
     }
 
-    pub(super) fn run_early_task(&mut self, w: usize) -> bool {
-        let next = self.stack[w].tasks.early.pop_front();
-        next.map(|task| self.run_task(w, task)).is_some()
+    pub(super) fn run_early_task(&mut self, frame: usize) -> bool {
+        let next = self.stack[frame].tasks.early.pop_front();
+        next.map(|task| self.run_task(frame, task)).is_some()
     }
 
-    pub(super) fn run_late_task(&mut self, w: usize) -> bool {
-        let tasks = &mut self.stack[w].tasks;
+    pub(super) fn run_late_task(&mut self, frame: usize) -> bool {
+        let tasks = &mut self.stack[frame].tasks;
         let next = tasks.late.pop_front().or_else(|| tasks.next_postponed());
-        next.map(|task| self.run_task(w, task)).is_some()
+        next.map(|task| self.run_task(frame, task)).is_some()
     }
 
     /// Runs the tasks that may declare this field, as far as their code shows that.
-    pub(super) fn run_tasks_for_field(&mut self, w: usize, label: Label) {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn run_tasks_for_field(&mut self, frame: usize, label: Label) {
+        let vertex = self.stack[frame].vertex;
         loop {
-            while self.take_conjuncts(w) || self.run_early_task(w) {}
+            while self.take_conjuncts(frame) || self.run_early_task(frame) {}
             let field = self.vertices[vertex].arc(label);
             let is_present = field.is_some_and(|field| self.is_present(field));
-            match self.stack[w].tasks.next_declaring(label, is_present) {
-                Some(task) => self.run_task(w, task),
-                None => return self.revise_stale(w),
+            match self.stack[frame].tasks.next_declaring(label, is_present) {
+                Some(task) => self.run_task(frame, task),
+                None => return self.revise_stale(frame),
             }
         }
     }
@@ -276,11 +277,14 @@ impl Evaluator {
     /// Whether a field that is read from outside its struct may yet come from a task that is
     /// running.
     pub(super) fn is_about_to_declare(&self, vertex: VertexId, label: Label) -> bool {
-        let Some(work) = self.vertices[vertex].work_index().map(|w| &self.stack[w]) else {
+        let Some(work) = self.vertices[vertex]
+            .frame_index()
+            .map(|frame| &self.stack[frame])
+        else {
             return false;
         };
         let code = self.code();
-        let declares = |task: &Task| match task.job {
+        let declares = |task: &Task| match task.kind {
             TaskKind::Comprehension(id) => {
                 code.labels[code.comprehensions[id].static_labels].contains(&label)
             }
@@ -296,95 +300,95 @@ impl Evaluator {
 
     /// Runs the early and late tasks for a reader of the whole value. It stops once there is an
     /// atom.
-    pub(super) fn run_tasks_for_value(&mut self, w: usize) {
+    pub(super) fn run_tasks_for_value(&mut self, frame: usize) {
         loop {
-            while self.take_conjuncts(w) || self.run_early_task(w) {}
-            let work = &mut self.stack[w];
+            while self.take_conjuncts(frame) || self.run_early_task(frame) {}
+            let work = &mut self.stack[frame];
             if work.leaf().atom.is_some() {
                 return;
             }
             match work.tasks.late.pop_front() {
-                Some(task) => self.run_task(w, task),
-                None => return self.revise_stale(w),
+                Some(task) => self.run_task(frame, task),
+                None => return self.revise_stale(frame),
             }
         }
     }
 
-    fn run_task(&mut self, w: usize, task: usize) {
+    fn run_task(&mut self, frame: usize, task: usize) {
         let Task {
-            job,
+            kind,
             conjunct,
             status: status @ TaskStatus::Ready,
-            family,
+            outer_loop,
             turn,
-        } = &mut self.stack[w].tasks.all[task]
+        } = &mut self.stack[frame].tasks.all[task]
         else {
             return;
         };
         *status = TaskStatus::Running;
-        let (job, conjunct, family, turn) = (*job, *conjunct, *family, *turn);
-        let tasks = &mut self.stack[w].tasks;
+        let (kind, conjunct, outer_loop, turn) = (*kind, *conjunct, *outer_loop, *turn);
+        let tasks = &mut self.stack[frame].tasks;
         let outer = (
             tasks.running.replace(task),
-            std::mem::replace(&mut tasks.family, family),
+            std::mem::replace(&mut tasks.outer_loop, outer_loop),
         );
-        let result = self.on_behalf_of(w, |ev| {
-            ev.in_turn(w, turn, |ev| ev.perform(w, job, conjunct))
+        let result = self.on_behalf_of(frame, |ev| {
+            ev.in_turn(frame, turn, |ev| ev.perform(frame, kind, conjunct))
         });
-        let tasks = &mut self.stack[w].tasks;
+        let tasks = &mut self.stack[frame].tasks;
         tasks.running = outer.0;
         if tasks.running.is_some() {
-            tasks.family = outer.1;
+            tasks.outer_loop = outer.1;
         }
         let status = match result {
-            Ok(basis) => TaskStatus::Done(basis),
+            Ok(inputs) => TaskStatus::Done(inputs),
             Err(EvalStop::Fault(fault)) if !fault.is_fatal() => TaskStatus::Blocked(fault),
             Err(EvalStop::Fault(fault)) => {
-                self.stack[w].fail(fault);
+                self.stack[frame].fail(fault);
                 TaskStatus::Done(TaskInputs::Nothing)
             }
             Err(EvalStop::Unknown(unknown)) => {
-                self.add_unknown(w, conjunct, unknown);
+                self.add_unknown(frame, conjunct, unknown);
                 // The operation may fail once the value is known, which a verdict must allow for.
                 if self.judging.is_some() {
-                    self.stack[w].defer_constraint(conjunct.origin());
+                    self.stack[frame].defer_constraint(conjunct.origin());
                 }
                 TaskStatus::Done(TaskInputs::Nothing)
             }
         };
-        self.stack[w].tasks.all[task].status = status;
+        self.stack[frame].tasks.all[task].status = status;
     }
 
-    /// Runs `body` with the focus on the vertex at `w`, which need not be the innermost in
+    /// Runs `body` with the focus on the vertex at `frame`, which need not be the innermost in
     /// progress. What `body` reads is added to that vertex's taint.
-    pub(super) fn on_behalf_of<T>(&mut self, w: usize, body: impl FnOnce(&mut Self) -> T) -> T {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn on_behalf_of<T>(&mut self, frame: usize, body: impl FnOnce(&mut Self) -> T) -> T {
+        let vertex = self.stack[frame].vertex;
         let (result, taint) = self.focused(vertex, |ev| ev.tracked(|ev| descend(|| body(ev))));
-        self.stack[w].taint(taint);
+        self.stack[frame].taint(taint);
         result
     }
 
-    fn perform(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
+    fn perform(&mut self, frame: usize, kind: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
         // The fields of an unknown are not there to be read.
-        let reads_fields = matches!(job, TaskKind::Comprehension(_) | TaskKind::DynamicField(_));
-        if reads_fields && self.judging.is_some() && self.stack[w].unknown().is_some() {
+        let reads_fields = matches!(kind, TaskKind::Comprehension(_) | TaskKind::DynamicField(_));
+        if reads_fields && self.judging.is_some() && self.stack[frame].unknown().is_some() {
             return Ok(TaskInputs::Nothing);
         }
-        match job {
-            TaskKind::Reference => return self.follow(w, conjunct),
-            TaskKind::Comprehension(id) => return self.run_comprehension(w, id, conjunct),
-            TaskKind::DynamicField(field) => return self.add_dynamic_field(w, field, conjunct),
-            TaskKind::Compute => self.compute(w, conjunct)?,
-            TaskKind::List => self.run_list(w, conjunct)?,
-            TaskKind::Placeholder => self.apply_placeholder(w, conjunct)?,
+        match kind {
+            TaskKind::Reference => return self.follow(frame, conjunct),
+            TaskKind::Comprehension(id) => return self.run_comprehension(frame, id, conjunct),
+            TaskKind::DynamicField(field) => return self.add_dynamic_field(frame, field, conjunct),
+            TaskKind::Compute => self.compute(frame, conjunct)?,
+            TaskKind::List => self.run_list(frame, conjunct)?,
+            TaskKind::Placeholder => self.apply_placeholder(frame, conjunct)?,
         }
         Ok(TaskInputs::Nothing)
     }
 
     /// Queues the blocked tasks again if the vertex has gained something since, and says whether it
     /// did.
-    pub(super) fn retry_blocked(&mut self, w: usize) -> bool {
-        let work = &mut self.stack[w];
+    pub(super) fn retry_blocked(&mut self, frame: usize) -> bool {
+        let work = &mut self.stack[frame];
         if !work.take_progress() || work.tasks.blockers().next().is_none() {
             return false;
         }
@@ -397,7 +401,7 @@ impl Evaluator {
         }
         if work.leaf().atom.is_some() && work.readers.take_awaited() {
             let started = work.started;
-            self.revise(w, started, None);
+            self.revise(frame, started, None);
         }
         true
     }
@@ -405,39 +409,39 @@ impl Evaluator {
     /// If a field changed after it was read, checks that the finished tasks would still do the
     /// same. `Ok` says whether there may be more to run, and `Err` names a task to postpone before
     /// starting again.
-    pub(super) fn verify_tasks(&mut self, w: usize) -> Result<bool, ExprId> {
-        if !self.stack[w].readers.take_needs_verifying() {
+    pub(super) fn verify_tasks(&mut self, frame: usize) -> Result<bool, ExprId> {
+        if !self.stack[frame].readers.take_needs_verifying() {
             return Ok(false);
         }
-        for task in 0..self.stack[w].tasks.all.len() {
+        for task in 0..self.stack[frame].tasks.all.len() {
             let Task {
-                job,
+                kind,
                 conjunct,
                 ref status,
                 ..
-            } = self.stack[w].tasks.all[task];
-            let (TaskStatus::Done(basis), Some(expr)) = (status, conjunct.expr()) else {
+            } = self.stack[frame].tasks.all[task];
+            let (TaskStatus::Done(inputs), Some(expr)) = (status, conjunct.expr()) else {
                 continue;
             };
-            if *basis == TaskInputs::Nothing {
+            if *inputs == TaskInputs::Nothing {
                 continue;
             }
             let now = self
-                .on_behalf_of(w, |ev| ev.task_inputs(w, job, conjunct))
+                .on_behalf_of(frame, |ev| ev.task_inputs(frame, kind, conjunct))
                 .ok();
-            let stands = self.keeps_first_result(w, job, expr);
-            match (&mut self.stack[w].tasks.all[task].status, now) {
+            let keeps_result = self.keeps_first_result(frame, kind, expr);
+            match (&mut self.stack[frame].tasks.all[task].status, now) {
                 (TaskStatus::Done(then), Some(now)) if *then == now => {}
                 (
                     TaskStatus::Done(TaskInputs::Target(then, taken)),
                     Some(TaskInputs::Target(target, count)),
                 ) if *then == target => {
                     let taken = std::mem::replace(taken, count);
-                    self.copy_from(w, conjunct, target, taken);
-                    self.stack[w].readers.request_verifying();
+                    self.copy_from(frame, conjunct, target, taken);
+                    self.stack[frame].readers.request_verifying();
                 }
-                (status, _) if stands => *status = TaskStatus::Done(TaskInputs::Nothing),
-                _ => return self.postpone(w, expr),
+                (status, _) if keeps_result => *status = TaskStatus::Done(TaskInputs::Nothing),
+                _ => return self.postpone(frame, expr),
             }
         }
         Ok(true)
@@ -446,9 +450,9 @@ impl Evaluator {
     /// Whether a comprehension keeps its result although its inputs have changed. One that already
     /// ran last can only have been changed by its own body. A body that just constrains a judged
     /// document adds no data, so the first result is right.
-    fn keeps_first_result(&self, w: usize, job: TaskKind, task: ExprId) -> bool {
-        let (work, code) = (&self.stack[w], self.code());
-        let TaskKind::Comprehension(id) = job else {
+    fn keeps_first_result(&self, frame: usize, kind: TaskKind, task: ExprId) -> bool {
+        let (work, code) = (&self.stack[frame], self.code());
+        let TaskKind::Comprehension(id) = kind else {
             return false;
         };
         work.tasks.postponed.last() == Some(&task)
@@ -458,14 +462,19 @@ impl Evaluator {
     }
 
     /// Computes again what a task depends on, without applying its result.
-    fn task_inputs(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
-        Ok(match (job, conjunct.term) {
+    fn task_inputs(
+        &mut self,
+        frame: usize,
+        kind: TaskKind,
+        conjunct: Conjunct,
+    ) -> Eval<TaskInputs> {
+        Ok(match (kind, conjunct.term) {
             (TaskKind::Reference, ConjunctTerm::Expr(expr, env)) => {
                 let target = self.resolve(expr, env)?;
                 TaskInputs::Target(target, self.vertices[target].conjuncts.len())
             }
             (TaskKind::Comprehension(id), ConjunctTerm::Expr(_, env)) => {
-                TaskInputs::Labels(self.yields(id, env, self.stack[w].tolerance())?.keys)
+                TaskInputs::Labels(self.yields(id, env, self.stack[frame].tolerance())?.keys)
             }
             (TaskKind::DynamicField(_), ConjunctTerm::Expr(label, env)) => {
                 TaskInputs::Labels(vec![self.dynamic_label(label, env)?])
@@ -474,19 +483,19 @@ impl Evaluator {
         })
     }
 
-    fn postpone(&mut self, w: usize, task: ExprId) -> Result<bool, ExprId> {
-        let postponed = &self.stack[w].tasks.postponed;
+    fn postpone(&mut self, frame: usize, task: ExprId) -> Result<bool, ExprId> {
+        let postponed = &self.stack[frame].tasks.postponed;
         if postponed.last() != Some(&task) && postponed.len() < MAX_RESTARTS {
             return Err(task);
         }
         let message = "circular dependency: this declaration changes what it was computed from";
         let fault = self.fault_of(
-            self.stack[w].vertex,
+            self.stack[frame].vertex,
             Severity::Conflict,
             message,
             [task.into()],
         );
-        self.stack[w].fail(fault);
+        self.stack[frame].fail(fault);
         Ok(false)
     }
 }

@@ -17,7 +17,7 @@ use crate::Path;
 
 impl Evaluator {
     /// The entries with a fault that has also failed a vertex outside them.
-    pub(super) fn entries_relied_on(
+    pub(super) fn entries_failing_elsewhere(
         &self,
         findings: &[(VertexId, AuditFinding)],
     ) -> FxHashSet<Path> {
@@ -26,11 +26,11 @@ impl Evaluator {
             let VertexOutcome::Failed(fault) = &self.vertices[vertex].outcome else {
                 continue;
             };
-            let homes = fault
+            let owners = fault
                 .each()
                 .iter()
                 .filter_map(|f| self.entry_around(f.vertex));
-            entries.extend(homes.filter(|&home| self.entry_around(vertex) != Some(home)));
+            entries.extend(owners.filter(|&owner| self.entry_around(vertex) != Some(owner)));
         }
         let entries = entries.into_iter().map(|one| self.path_of(one));
         entries.chain(self.entries_blamed(findings)).collect()
@@ -59,7 +59,7 @@ impl Evaluator {
             AuditFinding::Undecided(unknown, _) => unknown.source == vertex,
             AuditFinding::Fault(fault) => fault.each().iter().all(|fault| {
                 fault.vertex == vertex
-                    && match fault.problem {
+                    && match fault.detail {
                         FaultDetail::Text(_) | FaultDetail::CallFailed { .. } => {
                             fault.severity == Severity::Raised
                         }

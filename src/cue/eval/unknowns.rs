@@ -28,7 +28,7 @@ impl Evaluator {
         let mut owners = vec![vertex];
         if let VertexOutcome::Unknown(..) = self.vertices[vertex].outcome {
             let copies = self.copies(value).into_iter().map(|copy| copy.0);
-            owners.extend(copies.filter(|&copy| self.is_taken_whole(copy)));
+            owners.extend(copies.filter(|&copy| self.is_unknown_leaf(copy)));
         }
         let bodies = owners.into_iter().flat_map(|owner| self.speculate(owner));
         bodies.map(Value).collect()
@@ -50,7 +50,7 @@ impl Evaluator {
 
     /// Whether this is an unknown without fields. A reference takes its outcome, and copies neither
     /// its conjuncts nor its blocked bodies.
-    fn is_taken_whole(&self, vertex: VertexId) -> bool {
+    fn is_unknown_leaf(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         matches!(own.outcome, VertexOutcome::Unknown(..)) && own.arcs().is_empty()
     }
@@ -70,7 +70,7 @@ impl Evaluator {
                 expr if expr.is_reference() => {
                     // Any other target is a template, which may lack what it is given here.
                     let target = self.resolve(id, env).ok();
-                    found.extend(target.filter(|&target| self.is_taken_whole(target)));
+                    found.extend(target.filter(|&target| self.is_unknown_leaf(target)));
                     continue;
                 }
                 _ => continue,
@@ -96,7 +96,7 @@ impl Evaluator {
             let (id, env) = match term {
                 ConjunctTerm::Expr(id, env) => (id, env),
                 ConjunctTerm::Copy(target) if seen.insert(target) => {
-                    self.reclaim(target);
+                    self.redeclare_if_orphan(target);
                     terms.extend(self.flat_conjuncts(target).iter().map(|c| c.term));
                     continue;
                 }

@@ -275,7 +275,7 @@ impl Vertex {
     }
 
     /// Its index on the evaluator's stack, while it is being expanded.
-    pub fn work_index(&self) -> Option<usize> {
+    pub fn frame_index(&self) -> Option<usize> {
         match self.state {
             VertexState::Working(work) => Some(work.into()),
             _ => None,
@@ -343,7 +343,10 @@ impl Evaluator {
     }
 
     /// A new temporary below the vertex in focus, which unifies `terms`.
-    pub(super) fn scratch(&mut self, terms: impl IntoIterator<Item = ConjunctTerm>) -> VertexId {
+    pub(super) fn temporary_of_terms(
+        &mut self,
+        terms: impl IntoIterator<Item = ConjunctTerm>,
+    ) -> VertexId {
         self.new_temporary(self.focus(), terms.into_iter().map(Conjunct::new))
     }
 

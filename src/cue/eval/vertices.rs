@@ -88,8 +88,8 @@ impl Vertices {
 /// The life of a vertex.
 impl Vertices {
     /// Starts the expansion of a vertex, at this index of the stack.
-    pub fn begin(&mut self, vertex: VertexId, w: usize) {
-        self.all[vertex].state = VertexState::Working(w as u16);
+    pub fn begin(&mut self, vertex: VertexId, frame: usize) {
+        self.all[vertex].state = VertexState::Working(frame as u16);
     }
 
     /// Gives up an expansion. The vertex must have been cleared.
@@ -98,7 +98,7 @@ impl Vertices {
     }
 
     /// Keeps what an expansion found besides the outcome, whether or not that is a failure.
-    pub fn keep_findings(&mut self, vertex: VertexId, kind: Kind, literals: Literals) {
+    pub fn store_kind_and_literals(&mut self, vertex: VertexId, kind: Kind, literals: Literals) {
         let own = &mut self.all[vertex];
         own.kind_so_far = kind;
         if let Some(body) = &mut own.body {
@@ -145,7 +145,7 @@ impl Vertices {
     }
 
     /// Takes back the child that a cleared vertex had under this label, if there was one.
-    pub fn adopt(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
+    pub fn take_orphan(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
         let has_orphans = self[parent].flags.has_orphans;
         has_orphans.then(|| self.orphans.remove(&(parent, label)))?
     }
@@ -300,7 +300,7 @@ impl Vertices {
     }
 
     /// Completes the body of a struct or a list.
-    pub fn seal(&mut self, vertex: VertexId, has_ellipsis: bool, has_exact_length: bool) {
+    pub fn finish_body(&mut self, vertex: VertexId, has_ellipsis: bool, has_exact_length: bool) {
         let body = self.all[vertex].body_mut();
         body.extensible = has_ellipsis;
         body.closed |= has_exact_length;

@@ -52,7 +52,7 @@ impl Evaluator {
                 kind => show_kind(kind),
             },
             Err(EvalStop::Unknown(_)) => UNKNOWN.into(),
-            Err(EvalStop::Fault(fault)) => match fault.problem {
+            Err(EvalStop::Fault(fault)) => match fault.detail {
                 FaultDetail::Undefined { .. } | FaultDetail::Absent => ABSENT.into(),
                 _ => return None,
             },

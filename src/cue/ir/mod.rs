@@ -243,7 +243,7 @@ impl Code {
     }
 
     /// Whether a reference names a definition anywhere along its path, which closes its value.
-    pub fn passes_definition(&self, mut id: ExprId) -> bool {
+    pub fn goes_through_definition(&self, mut id: ExprId) -> bool {
         loop {
             id = match self.expr(id) {
                 Expr::Select(_, label) if label.is_definition() => return true,

@@ -127,7 +127,7 @@ impl Specification {
             let Some(field) = self.cue.declared(node, &(&step).into()) else {
                 continue;
             };
-            if attribute.is_null() || !self.cue.may_be_marked(field) {
+            if attribute.is_null() || !self.cue.is_marked_or_set_by_user(field) {
                 continue;
             }
             let mut path = AttrPath(vec![step]);

@@ -84,8 +84,8 @@ impl Policy {
         let rule = CompiledRule {
             file,
             digest: digest(text),
-            names_references: program.spells("references"),
-            names_unknown: program.spells("unknown"),
+            names_references: program.has_label_or_string("references"),
+            names_unknown: program.has_label_or_string("unknown"),
             program,
             residual,
             reads: analysis.reads,

@@ -16,7 +16,7 @@ use crate::ir::{Builtin, Expr, ExprId, IdRange, Native};
 
 impl Evaluator {
     /// Adds a conjunct at once if it is a plain call of `close`, and says whether it was.
-    pub(in crate::eval) fn add_close(&mut self, w: usize, call: Conjunct) -> bool {
+    pub(in crate::eval) fn add_close(&mut self, frame: usize, call: Conjunct) -> bool {
         let code = self.code();
         if let ConjunctTerm::Expr(id, env) = call.term
             && let Expr::Call(callee, arguments) = code.expr(id)
@@ -24,14 +24,14 @@ impl Evaluator {
                 (code.expr(callee), &code.operands[arguments])
             && code.builtins[builtin].native() == Some(Native::Close)
         {
-            self.add_closed(w, call, argument, env);
+            self.add_closed(frame, call, argument, env);
             return true;
         }
         false
     }
 
-    fn add_closed(&mut self, w: usize, call: Conjunct, argument: ExprId, env: EnvId) {
-        let role = LayerRole::Close(argument, self.vertices[self.stack[w].vertex].depth);
+    fn add_closed(&mut self, frame: usize, call: Conjunct, argument: ExprId, env: EnvId) {
+        let role = LayerRole::Close(argument, self.vertices[self.stack[frame].vertex].depth);
         let closed = Conjunct {
             enclosure: self.enclosures.enter(call.enclosure, role),
             ..call.with(ConjunctTerm::Expr(argument, env))
@@ -39,21 +39,21 @@ impl Evaluator {
         // Narrowing the kind is no evidence that a recursion ends, so the conjunct is passed as
         // cyclic.
         self.narrow(
-            w,
+            frame,
             Conjunct {
                 cyclic: true,
                 ..call
             },
             Kind::STRUCT,
         );
-        let turn = self.stack[w].arrivals.enqueue(TurnTiming::AtOnce);
-        self.in_turn(w, turn, |ev| ev.add(w, closed));
+        let turn = self.stack[frame].arrivals.enqueue(TurnTiming::AtOnce);
+        self.in_turn(frame, turn, |ev| ev.add(frame, closed));
     }
 
     /// Adds a call of `close`, `and` or `or` to the vertex.
     pub(in crate::eval) fn combine(
         &mut self,
-        w: usize,
+        frame: usize,
         call: Conjunct,
         builtin: Builtin,
         arguments: IdRange<ExprId>,
@@ -64,7 +64,7 @@ impl Evaluator {
             return Ok(());
         };
         if builtin.native() == Some(Native::Close) {
-            self.add_closed(w, call, argument, env);
+            self.add_closed(frame, call, argument, env);
             return Ok(());
         }
         let (list, taint) = self.tracked(|ev| ev.arguments(builtin, arguments, 0, env));
@@ -74,7 +74,7 @@ impl Evaluator {
             ..call
         };
         if let Err(EvalStop::Unknown(_)) = list {
-            self.note_input(w, FlowInput::Blocked);
+            self.note_input(frame, FlowInput::Blocked);
         }
         let list = list.map_err(|stop| stop.with_result_kind(Kind::ANY))?;
         let elements: Vec<_> = list
@@ -87,7 +87,7 @@ impl Evaluator {
             }
             Some(Native::Or) => {
                 let arms = Arms::Computed(self.elements.extend(elements));
-                self.defer_disjunction(w, call, arms);
+                self.defer_disjunction(frame, call, arms);
             }
             _ => {
                 for vertex in elements {
@@ -95,8 +95,8 @@ impl Evaluator {
                         vertex,
                         written: argument,
                     };
-                    let part = self.schema_conjunct(call, schema, self.stack[w].vertex);
-                    self.add(w, part);
+                    let part = self.schema_conjunct(call, schema, self.stack[frame].vertex);
+                    self.add(frame, part);
                 }
             }
         }

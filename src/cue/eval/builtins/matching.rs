@@ -31,7 +31,7 @@ impl Evaluator {
         match operand {
             // Plain data carries no taint, so it is marked again, or the faults of the trial would
             // quote it.
-            Operand::Data(data) if self.is_confidential(self.focus()) => {
+            Operand::Data(data) if self.must_redact(self.focus()) => {
                 self.data_term(Data::Sensitive(Arc::new(data.clone())))
             }
             Operand::Data(data) => self.data_term(data.clone()),
@@ -60,18 +60,18 @@ impl Evaluator {
         &mut self,
         subject: ConjunctTerm,
         schema: SchemaArgument,
-        demand: Strictness,
+        strictness: Strictness,
     ) -> MatchResult {
-        let both = self.scratch([subject]);
+        let both = self.temporary_of_terms([subject]);
         let schema = self.schema_conjunct(Conjunct::new(subject), schema, both);
         self.vertices.add_conjunct(both, schema);
-        let health = self.examine(both, demand);
-        if let Some(fault) = health.fatal {
+        let summary = self.audit(both, strictness);
+        if let Some(fault) = summary.fatal {
             return MatchResult::No(fault);
         }
         match (
-            health.incomplete.or_else(|| self.unmet_requirement(both)),
-            health.undecided,
+            summary.incomplete.or_else(|| self.unmet_requirement(both)),
+            summary.undecided,
         ) {
             (Some(fault), _) if self.judging.is_some() => MatchResult::No(fault),
             (Some(fault), _) => MatchResult::NotYet(fault),
@@ -83,7 +83,7 @@ impl Evaluator {
     fn unmet_requirement(&mut self, vertex: VertexId) -> Option<Arc<Fault>> {
         let mut findings = self.findings(vertex, Strictness::Concrete).into_iter();
         findings.find_map(|(_, finding)| match finding {
-            AuditFinding::Fault(fault) if matches!(fault.problem, FaultDetail::Required) => {
+            AuditFinding::Fault(fault) if matches!(fault.detail, FaultDetail::Required) => {
                 Some(fault)
             }
             _ => None,
@@ -115,12 +115,12 @@ impl Evaluator {
     fn count_matches(&mut self, matches: Vec<MatchResult>, call: BuiltinCall) -> Eval<Operand> {
         self.may_continue()?;
         let wanted = self.vertex_of(call.arguments[1].clone());
-        let (mut sure, mut possible, mut unknowns, mut misses) = (0, 0, Vec::new(), Vec::new());
+        let (mut sure, mut possible, mut unknowns, mut failures) = (0, 0, Vec::new(), Vec::new());
         for found in matches {
             possible += i64::from(matches!(found, MatchResult::NotYet(_)));
             match found {
                 MatchResult::Yes => sure += 1,
-                MatchResult::No(fault) | MatchResult::NotYet(fault) => misses.push(fault),
+                MatchResult::No(fault) | MatchResult::NotYet(fault) => failures.push(fault),
                 MatchResult::Undecided(unknown) => unknowns.push(unknown),
             }
         }
@@ -142,11 +142,11 @@ impl Evaluator {
         };
         let (count, wanted) = (self.show(&sure.into()), self.describe_redacted(wanted));
         let tally = format!("{count} matched, expected {wanted}");
-        let problem = match misses.first().filter(|_| sure == 0) {
-            Some(miss) => self.schema_mismatch(Some(tally), miss),
+        let detail = match failures.first().filter(|_| sure == 0) {
+            Some(failure) => self.schema_mismatch(Some(tally), failure),
             None => tally.into(),
         };
-        Err(self.stop(severity, problem, call.at))
+        Err(self.stop(severity, detail, call.at))
     }
 
     pub(super) fn match_if(&mut self, call: BuiltinCall) -> Eval<Operand> {
@@ -179,16 +179,16 @@ impl Evaluator {
         let documents = documents
             .map_err(|error| self.call_failed("the text does not parse", error, call.at))?;
         let schema = self.schema_argument(call, 1);
-        let demand = match native {
+        let strictness = match native {
             Native::ValidateYaml => Strictness::Concrete,
             _ => Strictness::Complete,
         };
         let verdicts = documents.into_iter().map(|document| {
             let subject = self.subject_term(&document.into());
-            match self.try_match(subject, schema, demand) {
+            match self.try_match(subject, schema, strictness) {
                 MatchResult::NotYet(fault)
                     if native == Native::ValidateYamlPartial
-                        && matches!(fault.problem, FaultDetail::Required) =>
+                        && matches!(fault.detail, FaultDetail::Required) =>
                 {
                     Ok(())
                 }
@@ -228,14 +228,14 @@ impl Evaluator {
 
     /// The message for the fault of a failed match, with its path inside the value that was tried.
     fn mismatch_reason(&self, fault: &Fault) -> String {
-        if let FaultDetail::EmptyDisjunction(elimination) = &fault.problem
-            && let Some(likeliest) = elimination.causes.first()
+        if let FaultDetail::EmptyDisjunction(arm_failures) = &fault.detail
+            && let Some(likeliest) = arm_failures.causes.first()
         {
             return self.mismatch_reason(likeliest);
         }
         let message = self.explain(fault, self.focus()).message;
         let (mut place, subject) = (self.path_of(fault.vertex), self.path_of(self.focus()));
-        let is_secret = fault.sensitive || self.is_confidential(self.focus());
+        let is_secret = fault.sensitive || self.must_redact(self.focus());
         if is_secret || place.0.len() <= subject.0.len() || !place.0.starts_with(&subject.0) {
             return message;
         }

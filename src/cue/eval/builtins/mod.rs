@@ -149,7 +149,7 @@ impl Evaluator {
         into: VertexId,
     ) -> Conjunct {
         let mut copy = of.with(ConjunctTerm::Copy(schema.vertex));
-        if self.code().passes_definition(schema.written) {
+        if self.code().goes_through_definition(schema.written) {
             let role = LayerRole::Definition(schema.vertex, self.vertices[into].depth);
             copy.enclosure = self.enclosures.enter(of.enclosure, role);
         }
@@ -164,7 +164,7 @@ impl Evaluator {
                 Err(self.wrong_kind(value, wanted, at))
             }
             Err(EvalStop::Fault(fault))
-                if let FaultDetail::NotConcrete { operand: open } = fault.problem
+                if let FaultDetail::NotConcrete { operand: open } = fault.detail
                     && fault.severity == Severity::Incomplete
                     && fault.origins.iter().all(|origin| origin.expr == Some(at))
                     && !self.possible_kinds(open).overlaps(wanted) =>
@@ -191,7 +191,7 @@ impl Evaluator {
         }
         self.count_steps(function.steps(&data))?;
         let result = (function.call)(&data).map_err(|error| match error {
-            CallError::Failed(cause) if !self.is_confidential(self.focus()) => {
+            CallError::Failed(cause) if !self.must_redact(self.focus()) => {
                 let function = builtin;
                 self.conflict(FaultDetail::CallFailed { function, cause }, call.at)
             }
@@ -206,7 +206,7 @@ impl Evaluator {
         match error {
             CallError::Limit(cause) => self.abandon(format!("{what}: {cause}")),
             // The cause may quote the arguments.
-            CallError::Failed(_) if self.is_confidential(self.focus()) => {
+            CallError::Failed(_) if self.must_redact(self.focus()) => {
                 self.conflict(format!("{what}, with a sensitive value"), at)
             }
             CallError::Failed(cause) => self.conflict(format!("{what}: {cause}"), at),
@@ -264,7 +264,7 @@ impl Evaluator {
     pub(super) fn list_of(&mut self, elements: Vec<VertexId>) -> Eval<Operand> {
         self.count_elements(elements.len())?;
         let elements = ConjunctTerm::Elements(self.elements.extend(elements));
-        let list = self.scratch([elements]);
+        let list = self.temporary_of_terms([elements]);
         self.expand(list);
         Ok(Operand::Vertex(list))
     }

@@ -118,7 +118,7 @@ impl Evaluator {
     }
 
     fn less(&mut self, x: VertexId, y: VertexId, comparer: VertexId, at: ExprId) -> Eval<bool> {
-        let instance = self.scratch([ConjunctTerm::Copy(comparer)]);
+        let instance = self.temporary_of_terms([ConjunctTerm::Copy(comparer)]);
         let instance = self.effective_vertex(instance);
         let field = |ev: &mut Self, name: &str| {
             let label = ev.program.labels.regular(&name.into());

@@ -50,10 +50,10 @@ impl Evaluator {
         if holds {
             return Ok(());
         }
-        let problem = FaultDetail::Violates(self.side_of(subject), check.clone());
+        let detail = FaultDetail::Violates(self.side_of(subject), check.clone());
         let origins = [check.origin, origin];
         Err(self
-            .fault_of(self.focus(), Severity::Conflict, problem, origins)
+            .fault_of(self.focus(), Severity::Conflict, detail, origins)
             .into())
     }
 
@@ -93,7 +93,7 @@ impl Evaluator {
                 .is_some_and(|first| first.expr == check.origin.expr);
         if !is_own
             || !matches!(
-                fault.problem,
+                fault.detail,
                 FaultDetail::Text(_)
                     | FaultDetail::CallFailed { .. }
                     | FaultDetail::SchemaMismatch { .. }
@@ -113,9 +113,9 @@ impl Evaluator {
         let origins = [check.origin, origin]
             .into_iter()
             .chain(fault.origins[1..].iter().copied());
-        let problem =
+        let detail =
             FaultDetail::Unsatisfied(message, self.side_of(subject), check.clone(), fault.clone());
-        self.fault_of(self.focus(), fault.severity, problem, origins)
+        self.fault_of(self.focus(), fault.severity, detail, origins)
             .into()
     }
 

@@ -44,13 +44,13 @@ impl Evaluator {
     /// is false.
     pub(super) fn branch(
         &mut self,
-        w: usize,
+        frame: usize,
         fork: Fork,
         may_branch: bool,
     ) -> Option<VertexOutcome> {
-        let work = &self.stack[w];
+        let work = &self.stack[frame];
         let (vertex, started) = (work.vertex, work.started);
-        if let Some(fault) = fork.dead_end {
+        if let Some(fault) = fork.no_arm_fault {
             return Some(VertexOutcome::Failed(fault));
         }
         if work.leaf().kind.overlaps(Kind::COMPOSITE) {
@@ -65,35 +65,35 @@ impl Evaluator {
             }
         }
         if work.readers.is_awaited() || work.readers.has_read_fields() {
-            self.revise(w, started, None);
+            self.revise(frame, started, None);
         }
         self.clear(vertex);
         self.vertices.mark_from_disjunction(vertex);
-        let found = self.search(w, fork);
-        self.stack[w].disjunctions.end_trials();
+        let found = self.search(frame, fork);
+        self.stack[frame].disjunctions.end_trials();
         Some(match found {
-            Ok(survivors) => self.choose(w, survivors),
+            Ok(survivors) => self.choose(frame, survivors),
             Err(failures) => VertexOutcome::Failed(self.no_alternative(vertex, failures)),
         })
     }
 
     fn no_alternative(&self, vertex: VertexId, mut failures: Vec<Arc<Fault>>) -> Arc<Fault> {
         failures.sort_by_cached_key(|fault| self.arm_mismatch_rank(vertex, fault));
-        let elimination = ArmFailures {
+        let arm_failures = ArmFailures {
             unlisted: failures.len().saturating_sub(MAX_LISTED),
             causes: failures.into_iter().take(MAX_LISTED).collect(),
-            attempt: None,
+            unmatched_atom: None,
         };
-        self.empty_disjunction(vertex, elimination)
+        self.empty_disjunction(vertex, arm_failures)
     }
 
     /// Turns the survivors, of which there is at least one, into an outcome: an unknown if one
     /// decides among them, and else a choice.
-    fn choose(&mut self, w: usize, survivors: Vec<Candidate>) -> VertexOutcome {
-        if let Some(fault) = self.awaited_by_alternative(w, &survivors) {
+    fn choose(&mut self, frame: usize, survivors: Vec<Candidate>) -> VertexOutcome {
+        if let Some(fault) = self.awaited_by_alternative(frame, &survivors) {
             return VertexOutcome::Failed(fault);
         }
-        let vertex = self.stack[w].vertex;
+        let vertex = self.stack[frame].vertex;
         let mut survivors = defaults_first(survivors);
         if self.vertices[vertex].flags.is_document_struct && !self.is_absent_from_document(vertex) {
             self.keep_deciding_alternative(&mut survivors);
@@ -108,14 +108,14 @@ impl Evaluator {
             VertexOutcome::Unknown(unknown, _) => Some(unknown),
             _ => trial.audit.undecided,
         };
-        let contenders = match choice.defaults {
+        let selectable = match choice.defaults {
             1 => &survivors[..1],
             _ => &survivors[..],
         };
-        if let (Some(unknown), true) = (contenders.iter().find_map(unknown_of), survivors.len() > 1)
+        if let (Some(unknown), true) = (selectable.iter().find_map(unknown_of), survivors.len() > 1)
         {
-            let kind = self.stack[w].leaf().kind;
-            let deferred = self.stack[w].disjunctions.pending().next();
+            let kind = self.stack[frame].leaf().kind;
+            let deferred = self.stack[frame].disjunctions.pending().next();
             let deferred = deferred
                 .filter(|_| self.judging.is_some())
                 .map(Conjunct::origin);
@@ -131,14 +131,14 @@ impl Evaluator {
 
     /// The fault of an alternative that waits for a vertex further out. Until that is done, it is
     /// not known which alternatives are valid.
-    fn awaited_by_alternative(&self, w: usize, survivors: &[Candidate]) -> Option<Arc<Fault>> {
-        if survivors.len() < 2 || self.stack[w].tasks.blockers().next().is_some() {
+    fn awaited_by_alternative(&self, frame: usize, survivors: &[Candidate]) -> Option<Arc<Fault>> {
+        if survivors.len() < 2 || self.stack[frame].tasks.blockers().next().is_some() {
             return None;
         }
         survivors.iter().find_map(|Candidate { trial, .. }| {
             let unchecked = self.vertices[trial.vertex].extras().pending_check.as_ref();
             let fault = unchecked.or(trial.audit.incomplete.as_ref())?;
-            let is_further_out = self.awaited_work(fault).is_some_and(|other| other < w);
+            let is_further_out = self.awaited_frame(fault).is_some_and(|other| other < frame);
             is_further_out.then(|| fault.clone())
         })
     }

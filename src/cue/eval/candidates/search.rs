@@ -38,9 +38,9 @@ enum CandidateFailure {
     Skipped(Script),
 }
 
-/// The state of the search among the alternatives of the vertex at `w`.
+/// The state of the search among the alternatives of the vertex at `frame`.
 struct Search {
-    w: usize,
+    frame: usize,
     /// The arms that the vertex took before it forked, with which every script begins.
     forced: ArmScript,
     steps: Arena<ScriptStep>,
@@ -66,18 +66,18 @@ impl Evaluator {
     /// The candidates that survive all disjunctions from `fork` on, or else why each of them fails.
     pub(super) fn search(
         &mut self,
-        w: usize,
+        frame: usize,
         fork: Fork,
     ) -> Result<Vec<Candidate>, Vec<Arc<Fault>>> {
         let mut search = Search {
-            w,
-            forced: self.stack[w].disjunctions.script().clone(),
+            frame,
+            forced: self.stack[frame].disjunctions.script().clone(),
             steps: Arena::default(),
             failures: Vec::new(),
             known_failures: KnownFailures::default(),
             has_run_ahead: false,
         };
-        let vertex = self.stack[w].vertex;
+        let vertex = self.stack[frame].vertex;
         let start = |may_run_ahead| Candidate {
             trial: Trial::start(vertex, Forks::only(fork.clone()), may_run_ahead),
             default_history: DefaultHistory::new(),
@@ -97,7 +97,7 @@ impl Evaluator {
         let failures = std::mem::take(&mut search.failures).into_iter();
         let fault = |failure| match failure {
             CandidateFailure::Tried(fault) => Some(fault),
-            CandidateFailure::Skipped(script) => self.try_script(w, &search.arms(script)).err(),
+            CandidateFailure::Skipped(script) => self.try_script(frame, &search.arms(script)).err(),
         };
         Err(failures.filter_map(fault).collect())
     }
@@ -112,7 +112,7 @@ impl Evaluator {
     ) -> Vec<Candidate> {
         let pending = frontier.iter().map(|one| one.trial.forks.pending());
         let pending = pending.max().unwrap_or(0);
-        let mut contests = 0;
+        let mut bits_used = 0;
         for left in (floor..pending).rev() {
             let (mut next, mut tried) = (Vec::new(), Vec::new());
             let mut parents: Vec<Candidate> = Vec::new();
@@ -126,13 +126,14 @@ impl Evaluator {
             }
             let decided = self.solve_within_arms(search, tried, left);
             // Only a round in which some candidate takes a default has a bearing on the defaults.
-            let is_contest = (decided.iter()).any(|&(_, mark, within)| mark.may_be_default(within));
-            let contest = is_contest.then_some(contests);
-            contests += u32::from(is_contest);
+            let affects_defaults =
+                (decided.iter()).any(|&(_, mark, within)| mark.may_be_default(within));
+            let bit_index = affects_defaults.then_some(bits_used);
+            bits_used += u32::from(affects_defaults);
             next.extend(decided.into_iter().map(|(candidate, mark, within)| {
                 let parent = &parents[candidate.parent];
                 Candidate {
-                    default_history: parent.default_history.after(contest, mark, within),
+                    default_history: parent.default_history.after(bit_index, mark, within),
                     parent: parent.parent,
                     ..candidate
                 }
@@ -155,12 +156,12 @@ impl Evaluator {
         tried.sort_by_key(|&(arm, _)| arm);
         let mut tried = tried.into_iter().peekable();
         while let Some(&(arm @ (_, mark), _)) = tried.peek() {
-            let rivals = std::iter::from_fn(|| tried.next_if(|(other, _)| *other == arm));
-            let rivals = rivals.map(|(_, candidate)| candidate).collect();
-            let rivals = descend(|| self.solve(search, rivals, floor));
-            let within = default_statuses(rivals.iter().map(|rival| &rival.default_history));
-            let rivals = rivals.into_iter().zip(within);
-            decided.extend(rivals.map(|(rival, within)| (rival, mark, within)));
+            let same_arm = std::iter::from_fn(|| tried.next_if(|(other, _)| *other == arm));
+            let same_arm = same_arm.map(|(_, candidate)| candidate).collect();
+            let same_arm = descend(|| self.solve(search, same_arm, floor));
+            let within = default_statuses(same_arm.iter().map(|one| &one.default_history));
+            let same_arm = same_arm.into_iter().zip(within);
+            decided.extend(same_arm.map(|(one, within)| (one, mark, within)));
         }
         decided
     }
@@ -178,7 +179,7 @@ impl Evaluator {
         let Some(fork) = parent.trial.forks.take_next() else {
             return;
         };
-        (search.failures).extend(fork.dead_end.map(CandidateFailure::Tried));
+        (search.failures).extend(fork.no_arm_fault.map(CandidateFailure::Tried));
         for viable in fork.viable {
             let script = Some(search.steps.push(ScriptStep {
                 arm: viable.arm,
@@ -192,7 +193,12 @@ impl Evaluator {
                 true => Ok(parent.trial.follow()),
                 false => {
                     let arms = search.arms(script);
-                    self.try_next_arm(search.w, &parent.trial, &arms, &mut search.known_failures)
+                    self.try_next_arm(
+                        search.frame,
+                        &parent.trial,
+                        &arms,
+                        &mut search.known_failures,
+                    )
                 }
             };
             match trial {
@@ -203,7 +209,7 @@ impl Evaluator {
                         parent: number,
                         script,
                     };
-                    tried.push(((viable.arm, viable.preference), candidate));
+                    tried.push(((viable.arm, viable.mark), candidate));
                 }
                 Err(fault) => search.failures.push(CandidateFailure::Tried(fault)),
             }
@@ -221,12 +227,12 @@ impl Evaluator {
             [first, second] if digest(self, first) != digest(self, second) => return candidates,
             _ => {}
         }
-        let outline = |Candidate { trial, parent, .. }: &Candidate| {
-            let doubts = (
+        let shape = |Candidate { trial, parent, .. }: &Candidate| {
+            let unresolved = (
                 trial.audit.incomplete.is_some(),
                 trial.audit.undecided.is_some(),
             );
-            (*parent, trial.forks.pending(), doubts)
+            (*parent, trial.forks.pending(), unresolved)
         };
         let mut distinct: Vec<Candidate> = Vec::new();
         let mut by_digest: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
@@ -236,12 +242,12 @@ impl Evaluator {
                 continue;
             };
             let alike = by_digest.entry(digest).or_default();
-            let twin = alike.iter().copied().find(|&other| {
-                outline(&distinct[other]) == outline(&candidate)
+            let duplicate = alike.iter().copied().find(|&other| {
+                shape(&distinct[other]) == shape(&candidate)
                     && self.equal(distinct[other].trial.vertex, candidate.trial.vertex)
             });
-            match twin {
-                Some(twin) => distinct[twin]
+            match duplicate {
+                Some(duplicate) => distinct[duplicate]
                     .default_history
                     .merge(&candidate.default_history),
                 None => {

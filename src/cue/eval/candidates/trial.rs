@@ -67,14 +67,14 @@ impl Evaluator {
     /// Tries a script that has one arm more than that of `parent`.
     pub(super) fn try_next_arm(
         &mut self,
-        w: usize,
+        frame: usize,
         parent: &Trial,
         script: &[u32],
         known: &mut KnownFailures,
     ) -> Result<Trial, Arc<Fault>> {
         if parent.may_run_ahead {
             let runs_ahead = true;
-            let trial = self.run_trial(w, Replay { script, runs_ahead })?;
+            let trial = self.run_trial(frame, Replay { script, runs_ahead })?;
             let Some(fault) = trial.audit.fatal.clone() else {
                 return Ok(trial);
             };
@@ -83,38 +83,38 @@ impl Evaluator {
         }
         match known.get(script) {
             Some(fault) => Err(fault.clone()),
-            None => self.try_script(w, script),
+            None => self.try_script(frame, script),
         }
     }
 
     /// Tries exactly the arms of a script.
-    pub(super) fn try_script(&mut self, w: usize, script: &[u32]) -> Result<Trial, Arc<Fault>> {
+    pub(super) fn try_script(&mut self, frame: usize, script: &[u32]) -> Result<Trial, Arc<Fault>> {
         let runs_ahead = false;
-        self.run_trial(w, Replay { script, runs_ahead })?
+        self.run_trial(frame, Replay { script, runs_ahead })?
             .unless_fatal()
     }
 
     /// Evaluates and audits a new candidate. It fails only if a limit had been reached before.
-    fn run_trial(&mut self, w: usize, replay: Replay) -> Result<Trial, Arc<Fault>> {
+    fn run_trial(&mut self, frame: usize, replay: Replay) -> Result<Trial, Arc<Fault>> {
         // Stop at once after a limit, since the rest of a round can cost several times all that
         // came before it.
         if let Some(limit) = self.budget.abandoned() {
             return Err(limit.clone());
         }
-        let base = self.stack[w].vertex;
+        let base = self.stack[frame].vertex;
         let vertex = self.new_candidate(base);
-        let (work, started) = (&mut self.stack[w], self.journal.now());
+        let (work, started) = (&mut self.stack[frame], self.journal.now());
         work.disjunctions
             .begin_trial(vertex, super::search::BYTES_PER_CANDIDATE);
         work.readers.take_awaited();
         let forks = self.evaluate(vertex, replay, true);
-        let (audit, read) = self.tracked(|ev| ev.examine(vertex, Strictness::Complete));
+        let (audit, read) = self.tracked(|ev| ev.audit(vertex, Strictness::Complete));
         // Results that were computed from this candidate do not hold for the next.
-        if self.stack[w].readers.take_awaited() {
-            self.revise(w, started, Some(base));
+        if self.stack[frame].readers.take_awaited() {
+            self.revise(frame, started, Some(base));
         }
         let is_secret = audit.fatal.as_ref().is_some_and(|fault| fault.sensitive);
-        let work = &mut self.stack[w];
+        let work = &mut self.stack[frame];
         work.taint(self.vertices[vertex].taint);
         work.taint(if is_secret { read } else { read.reads_only() });
         Ok(Trial {

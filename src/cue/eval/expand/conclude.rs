@@ -11,23 +11,23 @@ use crate::eval::vertex::VertexOutcome;
 
 impl Evaluator {
     /// The outcome of the vertex. With `undecided`, it is a candidate that has disjunctions left.
-    pub(super) fn conclude(&mut self, w: usize, undecided: bool) -> VertexOutcome {
-        let vertex = self.stack[w].vertex;
+    pub(super) fn conclude(&mut self, frame: usize, undecided: bool) -> VertexOutcome {
+        let vertex = self.stack[frame].vertex;
         if undecided {
-            self.make_provisional(w);
+            self.make_provisional(frame);
         }
-        let outcome = self.on_behalf_of(w, |ev| ev.outcome(w));
-        self.arrange_fields(w);
+        let outcome = self.on_behalf_of(frame, |ev| ev.outcome(frame));
+        self.arrange_fields(frame);
         match outcome {
             Err(fault) if fault.is_fatal() => {
-                VertexOutcome::Failed(self.blame_disjunction(w, fault))
+                VertexOutcome::Failed(self.as_disjunction_fault(frame, fault))
             }
             Err(fault) => {
-                self.add_incomplete_placeholders(w);
+                self.add_incomplete_placeholders(frame);
                 VertexOutcome::Failed(fault)
             }
             Ok(outcome) => {
-                let work = &mut self.stack[w];
+                let work = &mut self.stack[frame];
                 if let VertexOutcome::Struct | VertexOutcome::List = outcome {
                     if !work.leaf.checks.is_empty() {
                         self.vertices.extras_mut(vertex).checks =
@@ -38,7 +38,7 @@ impl Evaluator {
                         .length()
                         .is_some_and(|length| length.is_exact);
                     self.vertices
-                        .seal(vertex, work.groups.has_ellipsis(), is_exact);
+                        .finish_body(vertex, work.groups.has_ellipsis(), is_exact);
                 }
                 outcome
             }
@@ -47,24 +47,24 @@ impl Evaluator {
 
     /// Marks a candidate and its fields as provisional. Its unfinished conjuncts may yet declare
     /// any field, so each counts as a `...` in its own groups.
-    fn make_provisional(&mut self, w: usize) {
-        self.apply_patterns(w);
-        let work = &mut self.stack[w];
+    fn make_provisional(&mut self, frame: usize) {
+        self.apply_patterns(frame);
+        let work = &mut self.stack[frame];
         let left = work.tasks.unfinished().chain(work.disjunctions.pending());
         let left: Vec<_> = left.collect();
         left.iter()
             .for_each(|conjunct| work.groups.keep_open(conjunct.enclosure));
         let (vertex, started) = (work.vertex, work.started);
         if work.readers.has_read_fields() {
-            self.revise(w, started, None);
+            self.revise(frame, started, None);
         }
         self.vertices.extras_mut(vertex).left_to_do =
             left.iter().filter_map(|c| c.expr()).collect();
         self.vertices.make_provisional(vertex);
     }
 
-    fn outcome(&mut self, w: usize) -> Result<VertexOutcome, Arc<Fault>> {
-        let work = &mut self.stack[w];
+    fn outcome(&mut self, frame: usize) -> Result<VertexOutcome, Arc<Fault>> {
+        let work = &mut self.stack[frame];
         let vertex = work.vertex;
         let flags = self.vertices[vertex].flags;
         match work.take_faults() {
@@ -83,8 +83,8 @@ impl Evaluator {
         }
         if let Some(unknown) = work.unknown() {
             return self
-                .incomplete_beside_unknown(w)
-                .map_or(Ok(self.unknown_outcome(w, unknown)), Err);
+                .incomplete_beside_unknown(frame)
+                .map_or(Ok(self.unknown_outcome(frame, unknown)), Err);
         }
         let is_struct = work.structure.is_struct_by_default()
             && work.leaf.kind.overlaps(Kind::STRUCT)
@@ -105,25 +105,27 @@ impl Evaluator {
         } else if work.structure.length().is_some() {
             VertexOutcome::List
         } else if is_struct {
-            self.close(w);
+            self.close(frame);
             VertexOutcome::Struct
         } else {
             let leaf = std::mem::take(&mut work.leaf);
-            leaf.check_range().map_err(|clash| self.clash(w, *clash))?;
-            self.stack[w].leaf.kind = leaf.kind;
+            leaf.check_range()
+                .map_err(|leaf_conflict| self.leaf_conflict(frame, *leaf_conflict))?;
+            self.stack[frame].leaf.kind = leaf.kind;
             VertexOutcome::Open(Arc::new(leaf))
         };
-        self.blocking_fault(w, &outcome).map_or(Ok(outcome), Err)
+        self.blocking_fault(frame, &outcome)
+            .map_or(Ok(outcome), Err)
     }
 
     /// The fault that leaves the vertex incomplete, if any. An atom need not wait for a vertex
     /// further out: in `a: b + 1, b: a - 1, a: 2`, `a` takes its atom while it waits for `b`, and
     /// is checked when `b` is done and resets it.
-    fn blocking_fault(&mut self, w: usize, outcome: &VertexOutcome) -> Option<Arc<Fault>> {
-        let work = &self.stack[w];
+    fn blocking_fault(&mut self, frame: usize, outcome: &VertexOutcome) -> Option<Arc<Fault>> {
+        let work = &self.stack[frame];
         let can_wait = |fault: &&Arc<Fault>| {
             matches!(outcome, VertexOutcome::Atom(..))
-                && self.awaited_work(fault).is_some_and(|other| other < w)
+                && self.awaited_frame(fault).is_some_and(|other| other < frame)
         };
         let mut blockers = work.blockers();
         let blocker = blockers.find(|fault| !can_wait(fault)).cloned();
@@ -137,8 +139,8 @@ impl Evaluator {
     /// of the unknown first operand mends an incomplete second, so that is reported now. It is not
     /// if the vertex has a struct literal, whose declarations may read fields that the unknown
     /// brings.
-    fn incomplete_beside_unknown(&self, w: usize) -> Option<Arc<Fault>> {
-        let work = &self.stack[w];
+    fn incomplete_beside_unknown(&self, frame: usize) -> Option<Arc<Fault>> {
+        let work = &self.stack[frame];
         if work.has_literal() || self.judging.is_some() {
             return None;
         }
@@ -148,8 +150,8 @@ impl Evaluator {
             .cloned()
     }
 
-    fn unknown_outcome(&self, w: usize, unknown: Unknown) -> VertexOutcome {
-        let work = &self.stack[w];
+    fn unknown_outcome(&self, frame: usize, unknown: Unknown) -> VertexOutcome {
+        let work = &self.stack[frame];
         let leaf = &work.leaf;
         let atom = leaf.atom.as_ref().map(|&(_, origin)| origin);
         let narrowed =

@@ -128,7 +128,7 @@ impl WorkFrame {
     }
 
     /// Notes a struct of a judged document, and says whether it is the first.
-    pub fn meet_document(&mut self) -> bool {
+    pub fn note_document_struct(&mut self) -> bool {
         !std::mem::replace(&mut self.has_document, true)
     }
 
@@ -146,7 +146,7 @@ impl WorkFrame {
     }
 
     /// An unknown from another source than the first must equal it, which is a deferred constraint.
-    pub(super) fn meet_unknown(&mut self, unknown: Unknown, origin: ValueOrigin) {
+    pub(super) fn note_unknown(&mut self, unknown: Unknown, origin: ValueOrigin) {
         self.host_values.add_shape();
         match self.unknown {
             Some(other) if other.source != unknown.source => self.defer_constraint(origin),
@@ -156,7 +156,7 @@ impl WorkFrame {
 
     /// Unknowns that come as data all have this vertex as their source, so their terms tell them
     /// apart.
-    pub(super) fn meet_unknown_data(&mut self, data: Conjunct) {
+    pub(super) fn note_unknown_data(&mut self, data: Conjunct) {
         if *self.unknown_term.get_or_insert(data.term) != data.term {
             self.defer_constraint(data.origin());
         }

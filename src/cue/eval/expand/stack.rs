@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use super::frame::WorkFrame;
 use crate::eval::vertex::VertexId;
 
-/// Only `Evaluator::evaluate` pushes and pops, so a vertex is `Working(w)` exactly while frame `w`
+/// Only `Evaluator::evaluate` pushes and pops, so a vertex is `Working(frame)` exactly while frame `frame`
 /// is its own.
 #[derive(Default)]
 pub struct Stack(Vec<WorkFrame>);
@@ -28,13 +28,13 @@ impl Stack {
         self.0.is_empty()
     }
 
-    pub fn is_innermost(&self, w: usize) -> bool {
-        w + 1 == self.0.len()
+    pub fn is_innermost(&self, frame: usize) -> bool {
+        frame + 1 == self.0.len()
     }
 
-    /// The vertices whose expansion began within that of `w`.
-    pub fn within(&self, w: usize) -> impl Iterator<Item = VertexId> {
-        self.0[w + 1..].iter().map(|work| work.vertex)
+    /// The vertices whose expansion began within that of `frame`.
+    pub fn within(&self, frame: usize) -> impl Iterator<Item = VertexId> {
+        self.0[frame + 1..].iter().map(|work| work.vertex)
     }
 
     pub fn bytes(&self) -> usize {
@@ -45,13 +45,13 @@ impl Stack {
 impl Index<usize> for Stack {
     type Output = WorkFrame;
 
-    fn index(&self, w: usize) -> &WorkFrame {
-        &self.0[w]
+    fn index(&self, frame: usize) -> &WorkFrame {
+        &self.0[frame]
     }
 }
 
 impl IndexMut<usize> for Stack {
-    fn index_mut(&mut self, w: usize) -> &mut WorkFrame {
-        &mut self.0[w]
+    fn index_mut(&mut self, frame: usize) -> &mut WorkFrame {
+        &mut self.0[frame]
     }
 }

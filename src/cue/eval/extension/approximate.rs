@@ -25,7 +25,9 @@ impl Evaluator {
             Expr::HostCall(function, arguments) => {
                 let approximate =
                     |call: &mut super::HostCall| extension.approximate(function, call);
-                return descend(|| self.calling(extension, (id, arguments), env, approximate));
+                return descend(|| {
+                    self.with_host_call(extension, (id, arguments), env, approximate)
+                });
             }
             Expr::Struct(_) | Expr::List { .. } => {
                 let literal = self.temporary(id, env);

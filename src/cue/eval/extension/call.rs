@@ -79,7 +79,7 @@ impl Evaluator {
         else {
             return Err(self.conflict("this is no call of the host's", at));
         };
-        let result = self.calling(&*extension, (at, arguments), env, |call| {
+        let result = self.with_host_call(&*extension, (at, arguments), env, |call| {
             extension.call(function, call)
         });
         self.may_continue()?;
@@ -97,7 +97,7 @@ impl Evaluator {
         })
     }
 
-    pub(super) fn calling<T>(
+    pub(super) fn with_host_call<T>(
         &mut self,
         extension: &dyn Extension,
         (at, arguments): (ExprId, IdRange<ExprId>),
@@ -116,7 +116,7 @@ impl Evaluator {
     /// If the fault is a read of a field that is not set, how that field is declared. An undeclared
     /// field counts as optional.
     fn missing_field_presence(&self, fault: &Fault) -> Option<Presence> {
-        let FaultDetail::Undefined { within, label } = fault.problem else {
+        let FaultDetail::Undefined { within, label } = fault.detail else {
             return None;
         };
         let within = &self.vertices[within];

@@ -50,44 +50,52 @@ impl Evaluator {
 
     pub(super) fn add_host_result(
         &mut self,
-        w: usize,
+        frame: usize,
         of: Conjunct,
         id: ExprId,
         env: EnvId,
     ) -> Eval<()> {
         let (result, taint) = self.tracked(|ev| ev.call_host(id, env));
-        self.stack[w].taint(taint);
+        self.stack[frame].taint(taint);
         let result = result?;
-        if self.is_adapted(w, of.term) && result.is_unset() {
-            return self.leave_unset(w, of);
+        if self.is_adapter_term(frame, of.term) && result.is_unset() {
+            return self.leave_unset(frame, of);
         }
         if let Some(link) = self.annotations.link(&result) {
-            self.note_input(w, FlowInput::Via(link));
+            self.note_input(frame, FlowInput::Via(link));
         }
         let data = result.data();
         self.count_bytes_made(crate::stdlib::footprint(&data))?;
         let taint = self.taints.union(&[of.taint, taint]);
-        self.add_annotated(w, Conjunct { taint, ..of }, data, result);
+        self.add_annotated(frame, Conjunct { taint, ..of }, data, result);
         Ok(())
     }
 
-    pub(super) fn add_annotated(&mut self, w: usize, of: Conjunct, data: Data, value: HostValue) {
-        let before = self.stack[w].host_values.begin_adding(value.clone());
-        self.add_data(w, of, data);
-        self.stack[w].host_values.end_adding(value, before);
+    pub(super) fn add_annotated(
+        &mut self,
+        frame: usize,
+        of: Conjunct,
+        data: Data,
+        value: HostValue,
+    ) {
+        let before = self.stack[frame].host_values.begin_adding(value.clone());
+        self.add_data(frame, of, data);
+        self.stack[frame].host_values.end_adding(value, before);
     }
 
     /// To be called when the vertex has just taken the atom or the unknown of `leaf`.
-    pub(super) fn take_annotation(&mut self, w: usize, leaf: VertexId) {
+    pub(super) fn take_annotation(&mut self, frame: usize, leaf: VertexId) {
         if let Some(value) = self.annotation(leaf) {
             let is_unknown = matches!(self.vertices[leaf].outcome, VertexOutcome::Unknown(..));
-            self.stack[w].host_values.annotate(value, is_unknown.into());
+            self.stack[frame]
+                .host_values
+                .annotate(value, is_unknown.into());
         }
     }
 
     /// Gives the finished vertex its annotation, if all of its shapes came with that.
-    pub(super) fn keep_annotation(&mut self, w: usize) {
-        let work = &mut self.stack[w];
+    pub(super) fn keep_annotation(&mut self, frame: usize) {
+        let work = &mut self.stack[frame];
         if let Some(value) = work.host_values.take_annotation() {
             self.annotations.annotate_vertex(work.vertex, value);
         }
@@ -122,8 +130,8 @@ impl Evaluator {
 
     /// The input and the annotation for the members of the data that `whole` gave to the vertex in
     /// progress.
-    pub(super) fn member_source(&mut self, w: usize, whole: ConjunctTerm) -> MemberSource {
-        let annotation = self.stack[w].host_values.take_adding();
+    pub(super) fn member_source(&mut self, frame: usize, whole: ConjunctTerm) -> MemberSource {
+        let annotation = self.stack[frame].host_values.take_adding();
         let link = annotation.as_ref().and_then(|it| self.annotations.link(it));
         let input = match (whole, self.flows.of_term(whole), link) {
             _ if annotation.is_none() => self.input_of_members(whole),
@@ -178,9 +186,9 @@ impl Evaluator {
     /// Where generated code declares the fields of a struct.
     fn schema_of(&self, vertex: VertexId) -> Option<Position> {
         let own = &self.vertices[vertex];
-        let literals = own
-            .work_index()
-            .map_or(own.literals(), |w| self.stack[w].structure.literals());
+        let literals = own.frame_index().map_or(own.literals(), |frame| {
+            self.stack[frame].structure.literals()
+        });
         let (literal, _) = *literals.iter().find(|(id, _)| self.is_generated(*id))?;
         Some(self.code().position(literal))
     }
@@ -192,7 +200,7 @@ impl Evaluator {
     }
 
     /// Gives the members of a host's value the keys and the order that the host's loops give them.
-    pub(super) fn as_host_iterates(&self, vertex: VertexId, members: &mut Members) {
+    pub(super) fn apply_host_iteration_order(&self, vertex: VertexId, members: &mut Members) {
         let Some(value) = self.annotation(vertex) else {
             return;
         };

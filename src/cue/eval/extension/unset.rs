@@ -29,9 +29,9 @@ impl Evaluator {
     }
 
     /// Finds out whether the vertex is unset, before its other conjuncts are taken in.
-    pub(in crate::eval) fn begin_adapted(&mut self, w: usize) {
-        let vertex = self.stack[w].vertex;
-        if self.code().adapter.is_none() || self.stack[w].has_conflict() {
+    pub(in crate::eval) fn run_adapter_first(&mut self, frame: usize) {
+        let vertex = self.stack[frame].vertex;
+        if self.code().adapter.is_none() || self.stack[frame].has_conflict() {
             return;
         }
         let is_unset = |it: &Conjunct| {
@@ -47,21 +47,21 @@ impl Evaluator {
         let Some(first) = self.adapter_of(vertex).or(unset) else {
             return;
         };
-        self.stack[w].host_values.adapt(first.term);
-        self.stack[w].taint(first.taint);
-        self.schedule(w, TaskKind::Compute, first);
-        self.run_late_task(w);
+        self.stack[frame].host_values.adapt(first.term);
+        self.stack[frame].taint(first.taint);
+        self.schedule(frame, TaskKind::Compute, first);
+        self.run_late_task(frame);
     }
 
-    /// Whether [`Evaluator::begin_adapted`] has dealt with this conjunct.
-    pub(in crate::eval) fn is_adapted(&self, w: usize, term: ConjunctTerm) -> bool {
-        self.stack[w].host_values.is_adapter(term)
+    /// Whether [`Evaluator::run_adapter_first`] has dealt with this conjunct.
+    pub(in crate::eval) fn is_adapter_term(&self, frame: usize, term: ConjunctTerm) -> bool {
+        self.stack[frame].host_values.is_adapter(term)
     }
 
     /// Handles an unset attribute. If another conjunct sets the field, that applies as usual.
     /// Otherwise the field is null and its constraints are skipped, or it fails if it is required.
-    pub(in crate::eval) fn leave_unset(&mut self, w: usize, of: Conjunct) -> Eval<()> {
-        let vertex = self.stack[w].vertex;
+    pub(in crate::eval) fn leave_unset(&mut self, frame: usize, of: Conjunct) -> Eval<()> {
+        let vertex = self.stack[frame].vertex;
         let all = &self.vertices[vertex].conjuncts;
         let others = all.iter().filter(|it| it.term != of.term);
         let is_generated = |id| self.is_generated(id);
@@ -80,9 +80,11 @@ impl Evaluator {
             return Err(fault.into());
         }
         let taints: Vec<_> = all.iter().map(|it| it.taint.reads_only()).collect();
-        self.stack[w].skip_conjuncts(taints.len());
-        taints.into_iter().for_each(|it| self.stack[w].taint(it));
-        self.constrain(w, of, |leaf, origin| leaf.set(Data::Null, origin));
+        self.stack[frame].skip_conjuncts(taints.len());
+        taints
+            .into_iter()
+            .for_each(|it| self.stack[frame].taint(it));
+        self.constrain(frame, of, |leaf, origin| leaf.set(Data::Null, origin));
         Ok(())
     }
 }

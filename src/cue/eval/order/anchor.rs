@@ -51,25 +51,25 @@ impl Evaluator {
     /// The anchor for the conjuncts that `via` copies, unless they are to keep their own.
     pub(in crate::eval) fn anchor_for(
         &mut self,
-        w: usize,
+        frame: usize,
         via: Conjunct,
         target: VertexId,
         is_whole: bool,
     ) -> Option<Anchor> {
-        let at = self.stack[w].vertex;
+        let at = self.stack[frame].vertex;
         let outer = self.trails.anchor(via.trail);
-        let names = &mut self.stack[w].copies.alias_chain;
-        if outer == Anchor::Duplicate || !names.copied.insert(target) && is_whole {
+        let chain = &mut self.stack[frame].copies.alias_chain;
+        if outer == Anchor::Duplicate || !chain.copied.insert(target) && is_whole {
             return Some(Anchor::Duplicate);
         }
-        let last = names.last.unwrap_or(at);
+        let last = chain.last.unwrap_or(at);
         if self.has_only_reference(last, via) {
-            self.stack[w].copies.alias_chain.last = Some(target);
+            self.stack[frame].copies.alias_chain.last = Some(target);
             let is_closed = self.enclosures.is_in_definition(via.enclosure);
             let is_closed_anew =
                 (is_closed || self.is_in_definition(at)) && !self.is_closed_throughout(target);
             if !self.vertices[target].flags.temporary && !is_closed_anew {
-                self.stack[w].copies.alias_chain.order_source = Some(target);
+                self.stack[frame].copies.alias_chain.order_source = Some(target);
                 return None;
             }
         }
@@ -126,7 +126,9 @@ impl Evaluator {
     fn is_closed_throughout(&self, vertex: VertexId) -> bool {
         let closes = |own: &Conjunct| {
             self.enclosures.is_in_definition(own.enclosure)
-                || own.expr().is_some_and(|e| self.code().passes_definition(e))
+                || own
+                    .expr()
+                    .is_some_and(|e| self.code().goes_through_definition(e))
         };
         self.vertices[vertex].conjuncts.iter().any(closes) || self.is_in_definition(vertex)
     }

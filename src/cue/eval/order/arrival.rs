@@ -190,24 +190,29 @@ impl Arrivals {
 impl Evaluator {
     pub(in crate::eval) fn in_turn<T>(
         &mut self,
-        w: usize,
+        frame: usize,
         turn: Turn,
         body: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let outer = std::mem::replace(&mut self.stack[w].arrivals.current, turn);
+        let outer = std::mem::replace(&mut self.stack[frame].arrivals.current, turn);
         let result = body(self);
-        self.stack[w].arrivals.current = outer;
+        self.stack[frame].arrivals.current = outer;
         result
     }
 
     /// Gives the fields that a comprehension spells out their places in the order, whether or not
     /// it yields.
-    pub(in crate::eval) fn reserve_places(&mut self, w: usize, id: Id<Comprehension>, turn: Turn) {
+    pub(in crate::eval) fn reserve_places(
+        &mut self,
+        frame: usize,
+        id: Id<Comprehension>,
+        turn: Turn,
+    ) {
         let code = &self.program.code;
         let Expr::Struct(body) = code.expr(code.comprehensions[id].body) else {
             return;
         };
-        let work = &mut self.stack[w];
+        let work = &mut self.stack[frame];
         let outer = std::mem::replace(&mut work.arrivals.current, turn);
         for decl in &code.decls[body.decls] {
             if let Decl::Field(label, field) = *decl {
@@ -223,19 +228,19 @@ impl Evaluator {
     /// Sorts the conjuncts of a field that is read while its parent is in progress. A field that
     /// grows between many such reads is sorted only as often as it doubles, or the cost would be
     /// quadratic.
-    pub(in crate::eval) fn arrange_before_read(&mut self, w: usize, field: VertexId) {
+    pub(in crate::eval) fn arrange_before_read(&mut self, frame: usize, field: VertexId) {
         const FEW: usize = 32;
-        let stamps = (self.stack[w].arrivals.fields).get(&self.vertices[field].label);
+        let stamps = (self.stack[frame].arrivals.fields).get(&self.vertices[field].label);
         if stamps.is_some_and(|own| own.sorted < FEW || own.movable.len() >= 2 * own.sorted) {
-            self.arrange_conjuncts(w, field);
+            self.arrange_conjuncts(frame, field);
         }
     }
 
-    fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
-        let (arrivals, own) = (&mut self.stack[w].arrivals, &self.vertices[field]);
+    fn arrange_conjuncts(&mut self, frame: usize, field: VertexId) {
+        let (arrivals, own) = (&mut self.stack[frame].arrivals, &self.vertices[field]);
         let stamps = arrivals.fields.get_mut(&own.label);
         let Some(stamps) = stamps
-            .filter(|stamps| stamps.sorted < stamps.movable.len() && own.work_index().is_none())
+            .filter(|stamps| stamps.sorted < stamps.movable.len() && own.frame_index().is_none())
         else {
             return;
         };
@@ -253,12 +258,12 @@ impl Evaluator {
     pub(in crate::eval) fn freeze_conjunct_order(&mut self, field: VertexId) {
         let own = &self.vertices[field];
         let label = own.label;
-        if let Some(w) = own
+        if let Some(frame) = own
             .parent
-            .and_then(|parent| self.vertices[parent].work_index())
+            .and_then(|parent| self.vertices[parent].frame_index())
         {
-            self.arrange_conjuncts(w, field);
-            if let Some(stamps) = self.stack[w].arrivals.fields.get_mut(&label) {
+            self.arrange_conjuncts(frame, field);
+            if let Some(stamps) = self.stack[frame].arrivals.fields.get_mut(&label) {
                 stamps.movable.clear();
                 stamps.sorted = 0;
             }
@@ -266,15 +271,15 @@ impl Evaluator {
     }
 
     /// Puts the fields of a finished vertex in order, and the conjuncts of each.
-    pub(in crate::eval) fn arrange_fields(&mut self, w: usize) {
-        let vertex = self.stack[w].vertex;
-        if self.stack[w].arrivals.fields.is_empty() {
+    pub(in crate::eval) fn arrange_fields(&mut self, frame: usize) {
+        let vertex = self.stack[frame].vertex;
+        if self.stack[frame].arrivals.fields.is_empty() {
             return;
         }
         for (_, field) in self.children(vertex) {
-            self.arrange_conjuncts(w, field);
+            self.arrange_conjuncts(frame, field);
         }
-        let arrivals = &self.stack[w].arrivals;
+        let arrivals = &self.stack[frame].arrivals;
         let first = |label| arrivals.fields.get(&label).and_then(|stamps| stamps.first);
         self.vertices
             .sort_fields(vertex, |a, b| match (first(a), first(b)) {

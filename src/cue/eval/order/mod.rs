@@ -91,7 +91,7 @@ impl Evaluator {
         };
         match own.literals() {
             [] => true,
-            [only] => self.is_spelled_out(only.0) && own.arcs().iter().all(is_written),
+            [only] => self.has_only_static_fields(only.0) && own.arcs().iter().all(is_written),
             _ => false,
         }
     }

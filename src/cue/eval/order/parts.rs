@@ -195,7 +195,7 @@ impl Evaluator {
         embedded: Option<(u32, SourceOffset)>,
         around: &PartContext,
     ) -> LiteralPart {
-        let standing = given.iter().filter_map(|one| match one.anchor {
+        let places = given.iter().filter_map(|one| match one.anchor {
             Some(anchor) => Some((around.last_time(anchor)?, self.start_of(anchor))),
             None => {
                 let node = &self.code().nodes[one.value];
@@ -204,7 +204,7 @@ impl Evaluator {
                 Some((one.time, (node.source, start)))
             }
         });
-        let place = standing.chain(embedded).max().map(|(_, place)| place);
+        let place = places.chain(embedded).max().map(|(_, place)| place);
         let place = place.unwrap_or_else(|| self.start_of(literal));
         // What `@embed` brings has one span throughout, and stands in no file of the package.
         let is_foreign = given.first().is_some_and(|one| {
@@ -231,13 +231,13 @@ impl Evaluator {
     /// The fields that came as data, in the order in which they came.
     fn data_part(
         &self,
-        mut came: Vec<DataConjunct>,
+        mut conjuncts: Vec<DataConjunct>,
         declarations: &mut Declarations,
     ) -> Option<LiteralPart> {
-        came.sort_unstable();
-        let &(.., trail) = came.first()?;
+        conjuncts.sort_unstable();
+        let &(.., trail) = conjuncts.first()?;
         let start = declarations.ranges.len();
-        for (_, field, _) in came {
+        for (_, field, _) in conjuncts {
             declarations.add([field]);
         }
         Some(LiteralPart {
@@ -257,7 +257,7 @@ impl Evaluator {
         vertex: VertexId,
         uses: &[(ExprId, EnvId)],
     ) -> (Vec<FieldConjunct>, Vec<DataConjunct>) {
-        let unspelled = self.unspelled_values(uses);
+        let non_static = self.non_static_values(uses);
         // Environments are made one after another, so these are in their order.
         let by_env = self.vertices[vertex].literals();
         let literal_of = |env| Some(by_env[by_env.binary_search_by_key(&env, |u| u.1).ok()?].0);
@@ -274,8 +274,9 @@ impl Evaluator {
                         if let Some(literal) =
                             literal_of(env).or_else(|| literal_of(self.envs[env].parent?)) =>
                     {
-                        let found = unspelled.binary_search_by_key(&value, |&(value, _)| value);
-                        let label_source = found.map_or(LabelSource::Literal, |at| unspelled[at].1);
+                        let found = non_static.binary_search_by_key(&value, |&(value, _)| value);
+                        let label_source =
+                            found.map_or(LabelSource::Literal, |at| non_static[at].1);
                         given.push(FieldConjunct {
                             literal,
                             is_per_round: label_source != LabelSource::Literal
@@ -297,7 +298,7 @@ impl Evaluator {
     }
 
     /// The values of the computed fields and the patterns of these literals, sorted.
-    fn unspelled_values(&self, uses: &[(ExprId, EnvId)]) -> ShortVec<(ExprId, LabelSource)> {
+    fn non_static_values(&self, uses: &[(ExprId, EnvId)]) -> ShortVec<(ExprId, LabelSource)> {
         let mut values = ShortVec::new();
         for literal in distinct_literals(uses) {
             for decl in self.decls_of(literal) {
@@ -369,7 +370,7 @@ impl Evaluator {
     }
 
     /// Whether it declares fields only by their names, so that they are met in its order.
-    pub(super) fn is_spelled_out(&self, literal: ExprId) -> bool {
+    pub(super) fn has_only_static_fields(&self, literal: ExprId) -> bool {
         let is_plain = |decl: &Decl| matches!(decl, Decl::Field(..) | Decl::Pattern { .. });
         self.decls_of(literal).iter().all(is_plain)
     }

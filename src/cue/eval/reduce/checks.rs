@@ -31,7 +31,7 @@ impl Reducer<'_> {
             },
             Expr::Call(callee, arguments) => {
                 let arguments = self.ev.code().operands[arguments].to_vec();
-                match self.computed(|ev| ev.callee(callee, env)) {
+                match self.compute_constant(|ev| ev.callee(callee, env)) {
                     Some(builtin) => return self.add_call(scope, &part, builtin, &arguments),
                     None => Check::Opaque,
                 }
@@ -99,7 +99,7 @@ impl Reducer<'_> {
         list: ExprId,
         env: EnvId,
     ) -> Option<Vec<RuleConjunct>> {
-        let closes = self.ev.code().passes_definition(list);
+        let closes = self.ev.code().goes_through_definition(list);
         let list = self.container(list, env)?;
         let members = self.ev.members(list).into_iter();
         let copies =
@@ -126,7 +126,7 @@ impl Reducer<'_> {
         list: ExprId,
         env: EnvId,
     ) -> bool {
-        let closes = self.ev.code().passes_definition(list);
+        let closes = self.ev.code().goes_through_definition(list);
         let vertex = self.locate(list, env);
         let conjuncts = vertex.map_or(&[][..], |vertex| &self.ev.vertices[vertex].conjuncts);
         let &[
@@ -341,8 +341,8 @@ impl Reducer<'_> {
                 // A filter is also tried on the rule's own keys, where a fault in it would show. So
                 // one that may fail is opaque.
                 let vertex = self.locate(filter, env);
-                let is_sound = vertex.is_some_and(|it| self.passes_audit(it, Strictness::Complete));
-                to.checks.extend((!is_sound).then_some(Check::Opaque));
+                let passes = vertex.is_some_and(|it| self.passes_audit(it, Strictness::Complete));
+                to.checks.extend((!passes).then_some(Check::Opaque));
                 let filter = self.filter(filter, env);
                 let place = self.place_in(to.place, None, Some(filter.subject));
                 let env = match binds {

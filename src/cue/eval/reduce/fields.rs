@@ -53,8 +53,8 @@ impl Reducer<'_> {
         let is_free = |path: &Path| path.0.first() == Some(&Selector::Field(name.clone()));
         let when_absent = match (place.path.as_deref(), declared.presence) {
             (Some(&[Some(list), None]), _)
-                if self.listed(list, &judging.lists).is_some()
-                    && self.listed(label, &judging.optional).is_some() =>
+                if self.find_name(list, &judging.lists).is_some()
+                    && self.find_name(label, &judging.optional).is_some() =>
             {
                 WhenAbsent::OmittedFromEntry
             }
@@ -78,7 +78,7 @@ impl Reducer<'_> {
         if parts.len() > 1 && parts.iter().any(|part| part.closes) {
             return WhenAbsent::Unsure;
         }
-        let parent = self.frame();
+        let parent = self.new_empty_struct();
         self.ev.vertices.mark_document_struct(parent);
         let field = self.declare(parent, label, Presence::Regular);
         for part in parts {
@@ -86,10 +86,10 @@ impl Reducer<'_> {
                 .vertices
                 .add_conjunct(field, Conjunct::new(part.term));
         }
-        match self.computed(|ev| Ok(ev.examine(field, Strictness::Concrete))) {
-            Some(health) if health.undecided.is_some() => WhenAbsent::Unsure,
-            Some(health) if health.fatal.is_some() => WhenAbsent::Refused,
-            Some(health) if health.incomplete.is_none() => {
+        match self.compute_constant(|ev| Ok(ev.audit(field, Strictness::Concrete))) {
+            Some(summary) if summary.undecided.is_some() => WhenAbsent::Unsure,
+            Some(summary) if summary.fatal.is_some() => WhenAbsent::Refused,
+            Some(summary) if summary.incomplete.is_none() => {
                 WhenAbsent::Defaulted(self.data_of(field))
             }
             _ => WhenAbsent::Unsure,

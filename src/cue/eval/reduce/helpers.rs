@@ -65,8 +65,8 @@ impl Reducer<'_> {
 
     /// Whether anything was computed from a helper. Only vertices made after its frame can have
     /// read it.
-    fn was_read(&mut self, helper: VertexId, frame: VertexId) -> bool {
-        let later = self.ev.vertices.ids_from(frame);
+    fn was_read(&mut self, helper: VertexId, holder: VertexId) -> bool {
+        let later = self.ev.vertices.ids_from(holder);
         self.nodes_left = self.nodes_left.saturating_sub(later.len() / 64);
         let mut bodies = later.filter_map(|vertex| self.ev.vertices[vertex].body.as_ref());
         self.ev.vertices[helper].state != VertexState::Fresh
@@ -84,15 +84,15 @@ impl Reducer<'_> {
         let name = self.ev.program.labels.name(label)?.clone();
         let key = scope.place.path.clone().map(|path| (label, path));
         match key.filter(|key| self.varying.contains_key(key)) {
-            Some(key) if !self.is_final(own) => drop(self.varying.insert(key, true)),
-            None if self.is_sound_helper(label, own) => return None,
+            Some(key) if !self.cannot_change(own) => drop(self.varying.insert(key, true)),
+            None if self.is_always_valid_helper(label, own) => return None,
             _ => {}
         }
         Some(Check::Helper(name, self.term_of(own, Span::default())))
     }
 
     /// Whether more conjuncts could only confirm a value or refute it.
-    fn is_final(&mut self, vertex: VertexId) -> bool {
+    fn cannot_change(&mut self, vertex: VertexId) -> bool {
         let can_grow = |own: &Vertex| match own.outcome {
             VertexOutcome::Atom(..) => own.flags.from_disjunction || !own.arcs().is_empty(),
             VertexOutcome::List => {
@@ -105,7 +105,7 @@ impl Reducer<'_> {
             && !self.any_within(vertex, can_grow)
     }
 
-    pub(super) fn is_sound_helper(&mut self, label: Label, vertex: VertexId) -> bool {
+    pub(super) fn is_always_valid_helper(&mut self, label: Label, vertex: VertexId) -> bool {
         match self.ev.vertices[vertex].presence {
             Presence::Optional => true,
             Presence::Required => false,

@@ -122,7 +122,7 @@ impl<'a> Reducer<'a> {
         let max_steps = BASE_STEPS + STEPS_PER_NODE * program.code.nodes.ids().len();
         ev.budget.limit_steps(max_steps);
         Reducer {
-            document_taint: ev.taint_of_outside(),
+            document_taint: ev.external_taint(),
             ev,
             judging,
             stand_ins: FxHashMap::default(),
@@ -143,7 +143,7 @@ impl<'a> Reducer<'a> {
 
     fn document(&mut self) -> Constraint {
         let place = self.place(Some(DocumentPath::default()), None);
-        let scope = self.frame();
+        let scope = self.new_empty_struct();
         let env = self.ev.envs.open_package(scope);
         let files = self.ev.code().packages[PackageId::FIRST].files.iter();
         let parts = files.map(|&file| RuleConjunct::new(ConjunctTerm::Expr(file, env), false));
@@ -158,7 +158,7 @@ impl<'a> Reducer<'a> {
             Expr::Reference {
                 to: Target::Field(label),
                 ..
-            } => self.listed(label, &self.judging.lists),
+            } => self.find_name(label, &self.judging.lists),
             _ => None,
         });
         Residual {
@@ -172,7 +172,7 @@ impl<'a> Reducer<'a> {
     }
 
     /// The entry of `names` that a regular label matches.
-    fn listed(&self, label: Label, names: &'a [String]) -> Option<&'a String> {
+    fn find_name(&self, label: Label, names: &'a [String]) -> Option<&'a String> {
         let name = self.ev.program.labels.name(label)?;
         (names.iter()).find(|listed| label.is_regular() && ***listed == **name)
     }
@@ -194,16 +194,16 @@ impl<'a> Reducer<'a> {
     }
 
     /// An empty struct, in which references find the fields that `declare` gives it.
-    fn frame(&mut self) -> VertexId {
-        let mut frame = self.ev.vertices[VertexId::FIRST].child(VertexId::FIRST, Label::NONE);
-        (frame.state, frame.outcome) = (VertexState::Done, VertexOutcome::Struct);
-        frame.flags.temporary = false;
-        self.ev.add_vertex(frame)
+    fn new_empty_struct(&mut self) -> VertexId {
+        let mut holder = self.ev.vertices[VertexId::FIRST].child(VertexId::FIRST, Label::NONE);
+        (holder.state, holder.outcome) = (VertexState::Done, VertexOutcome::Struct);
+        holder.flags.temporary = false;
+        self.ev.add_vertex(holder)
     }
 
-    fn declare(&mut self, frame: VertexId, label: Label, presence: Presence) -> VertexId {
-        let field = self.ev.new_vertex(frame, label);
-        self.ev.vertices.declare(frame, field, presence);
+    fn declare(&mut self, holder: VertexId, label: Label, presence: Presence) -> VertexId {
+        let field = self.ev.new_vertex(holder, label);
+        self.ev.vertices.declare(holder, field, presence);
         field
     }
 
@@ -223,22 +223,25 @@ impl<'a> Reducer<'a> {
     }
 
     /// The result of `compute`, if it succeeds without reading the document.
-    fn computed<T>(&mut self, compute: impl FnOnce(&mut Evaluator) -> Eval<T>) -> Option<T> {
+    fn compute_constant<T>(
+        &mut self,
+        compute: impl FnOnce(&mut Evaluator) -> Eval<T>,
+    ) -> Option<T> {
         let (result, taint) = self.ev.tracked(compute);
         result.ok().filter(|_| taint == Taint::CLEAN)
     }
 
     /// Whether a vertex passes an audit, whatever the document is.
     fn passes_audit(&mut self, vertex: VertexId, strictness: Strictness) -> bool {
-        let health = self.computed(|ev| Ok(ev.examine(vertex, strictness)));
-        health.is_some_and(|it| it.fatal.or(it.incomplete).is_none() && it.undecided.is_none())
+        let summary = self.compute_constant(|ev| Ok(ev.audit(vertex, strictness)));
+        summary.is_some_and(|it| it.fatal.or(it.incomplete).is_none() && it.undecided.is_none())
     }
 
     /// The data of a vertex, if it is concrete without reading the document.
     fn data_of(&mut self, vertex: VertexId) -> Option<Data> {
-        let is_sound = self.passes_audit(vertex, Strictness::Concrete);
-        let operand = is_sound.then_some(Operand::Vertex(vertex))?;
-        let data = self.computed(|ev| ev.concrete(&operand, ValueOrigin::default()))?;
+        let passes = self.passes_audit(vertex, Strictness::Concrete);
+        let operand = passes.then_some(Operand::Vertex(vertex))?;
+        let data = self.compute_constant(|ev| ev.concrete(&operand, ValueOrigin::default()))?;
         self.has_defaults |= self.any_within(vertex, |own| own.flags.from_disjunction);
         Some(data)
     }
@@ -256,7 +259,7 @@ impl<'a> Reducer<'a> {
         if let Some(data) = self.ev.code().constant(id) {
             return Some(data.clone());
         }
-        match self.computed(|ev| ev.eval(id, env))? {
+        match self.compute_constant(|ev| ev.eval(id, env))? {
             Operand::Data(data) => Some(data),
             Operand::Vertex(vertex) => self.data_of(vertex),
         }
@@ -277,7 +280,7 @@ impl<'a> Reducer<'a> {
                 up,
                 to: Target::Let(value),
             } => return Some(self.ev.temporary(value, self.ev.envs.above(env, up))),
-            _ => return self.computed(|ev| ev.resolve(id, env)),
+            _ => return self.compute_constant(|ev| ev.resolve(id, env)),
         };
         let container = self.nested(|it| it.container(base, env))??;
         let member = self.ev.vertices[container].arc(label)?;
@@ -293,7 +296,7 @@ impl<'a> Reducer<'a> {
     /// members themselves may read the document.
     fn fixed_container(&mut self, vertex: VertexId) -> Option<VertexId> {
         let Operand::Vertex(whole) =
-            self.computed(|ev| ev.operand(vertex, ValueOrigin::default()))?
+            self.compute_constant(|ev| ev.operand(vertex, ValueOrigin::default()))?
         else {
             return None;
         };

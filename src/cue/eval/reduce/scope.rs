@@ -149,7 +149,7 @@ impl Reducer<'_> {
     }
 
     pub(super) fn checks(&mut self, place: &DocumentPlace, parts: Vec<RuleConjunct>) -> Vec<Check> {
-        let vertex = self.frame();
+        let vertex = self.new_empty_struct();
         self.checks_in(vertex, place, parts)
     }
 
@@ -301,7 +301,7 @@ impl Reducer<'_> {
     fn follow(&mut self, scope: &mut RuleScope, mut part: RuleConjunct) {
         let target = match part.term {
             ConjunctTerm::Expr(id, env) => {
-                part = part.closed_if(self.ev.code().passes_definition(id));
+                part = part.closed_if(self.ev.code().goes_through_definition(id));
                 let target = self.locate(id, env);
                 match target.filter(|target| !self.stand_ins.contains_key(target)) {
                     Some(target) => target,
@@ -364,7 +364,10 @@ impl Reducer<'_> {
                 Unrolled::When(clause, left, env) => {
                     let mut place = scope.place.clone();
                     place.is_repeated |= matches!(clause, Clause::For { .. });
-                    let (vertex, body) = (self.frame(), body.with(ConjunctTerm::Expr(id, env)));
+                    let (vertex, body) = (
+                        self.new_empty_struct(),
+                        body.with(ConjunctTerm::Expr(id, env)),
+                    );
                     let checks =
                         self.scope(vertex, &place, |it, inner| it.add_yields(inner, left, body));
                     scope.checks.push(Check::When(clause, checks));

@@ -75,7 +75,7 @@ impl Reducer<'_> {
             Expr::Reference { up, .. } => {
                 let value = self.ev.envs[self.ev.envs.above(env, up)].value;
                 match self.stand_ins.get(&value) {
-                    Some(&StandIn::Whole(_, Some(key))) => self.used(key),
+                    Some(&StandIn::Whole(_, Some(key))) => self.use_variable(key),
                     _ => TermKind::Opaque(Vec::new()),
                 }
             }
@@ -98,16 +98,18 @@ impl Reducer<'_> {
             Expr::Interpolation(Kind::STRING, parts) => {
                 TermKind::Interpolation(self.terms(parts, env))
             }
-            Expr::Call(callee, arguments) => match self.computed(|ev| ev.callee(callee, env)) {
-                Some(builtin)
-                    if (builtin.required_params()..=builtin.params().len())
-                        .contains(&arguments.len())
-                        && self.ev.gives_value(builtin, arguments.len()) =>
-                {
-                    TermKind::Call(builtin, self.terms(arguments, env))
+            Expr::Call(callee, arguments) => {
+                match self.compute_constant(|ev| ev.callee(callee, env)) {
+                    Some(builtin)
+                        if (builtin.required_params()..=builtin.params().len())
+                            .contains(&arguments.len())
+                            && self.ev.gives_value(builtin, arguments.len()) =>
+                    {
+                        TermKind::Call(builtin, self.terms(arguments, env))
+                    }
+                    _ => TermKind::Opaque(self.terms(arguments, env)),
                 }
-                _ => TermKind::Opaque(self.terms(arguments, env)),
-            },
+            }
             Expr::Unary(_, operand) | Expr::Slice(operand, ..) => {
                 TermKind::Opaque(vec![self.term(operand, env)])
             }
@@ -119,7 +121,7 @@ impl Reducer<'_> {
         }
     }
 
-    fn used(&mut self, slot: Slot) -> TermKind {
+    fn use_variable(&mut self, slot: Slot) -> TermKind {
         self.uses.push(slot);
         TermKind::Variable(slot)
     }
@@ -154,10 +156,11 @@ impl Reducer<'_> {
 
     pub(super) fn term_of(&mut self, vertex: VertexId, span: Span) -> Term {
         let form = match self.stand_ins.get(&vertex).copied() {
-            Some(StandIn::Whole(slot, _)) => self.used(slot),
-            Some(StandIn::Field(slot, label)) => {
-                select(term_at(span, self.used(slot)), self.key(label, span))
-            }
+            Some(StandIn::Whole(slot, _)) => self.use_variable(slot),
+            Some(StandIn::Field(slot, label)) => select(
+                term_at(span, self.use_variable(slot)),
+                self.key(label, span),
+            ),
             Some(StandIn::Unknowable) => return opaque(span),
             None => match self.reduce_vertex(vertex, span) {
                 Some(ReducedValue::Constant(data)) => TermKind::Constant(data),
@@ -200,18 +203,18 @@ impl Reducer<'_> {
         let is_faulty = matches!(own.outcome, VertexOutcome::Failed(_));
         let is_whole = own.extras().checks.is_empty() && !own.flags.from_disjunction;
         let term = match self.fixed_container(vertex).filter(|_| is_whole) {
-            Some(whole) => self.spelled_out(whole, span),
+            Some(whole) => self.fixed_container_term(whole, span),
             None => self.unified(vertex, span),
         };
         match is_faulty {
-            true => self.never_confirmed(term),
+            true => self.requiring_evaluator(term),
             false => term,
         }
     }
 
     /// Wraps a term so that it keeps its value for analysis, but no fast check can confirm it and
     /// the evaluator must.
-    fn never_confirmed(&mut self, term: Term) -> Term {
+    fn requiring_evaluator(&mut self, term: Term) -> Term {
         let (subject, checks) = (self.slot(), vec![Check::Matches(Vec::new())]);
         let span = term.span;
         term_at(
@@ -221,10 +224,10 @@ impl Reducer<'_> {
     }
 
     /// The term for a list or a struct whose members are fixed.
-    fn spelled_out(&mut self, whole: VertexId, span: Span) -> Term {
+    fn fixed_container_term(&mut self, whole: VertexId, span: Span) -> Term {
         let mut members = Vec::new();
         for (label, child) in self.ev.children(whole) {
-            if !label.is_data() && !self.is_sound_helper(label, child) {
+            if !label.is_data() && !self.is_always_valid_helper(label, child) {
                 members.push(Member::Hidden(self.term_of(child, span)));
             } else if self.ev.is_member(label, child) {
                 let value = self.term_of(child, span);
@@ -299,9 +302,9 @@ impl Reducer<'_> {
             Expr::Reference {
                 to: Target::Field(label),
                 ..
-            } if self.listed(label, &judging.lists).is_some() => {
+            } if self.find_name(label, &judging.lists).is_some() => {
                 let list = self.term(id, env);
-                return self.never_confirmed(list);
+                return self.requiring_evaluator(list);
             }
             _ => return self.term(id, env),
         };
@@ -338,14 +341,14 @@ impl Reducer<'_> {
                 TermKind::Opaque(vec![self.term(id, outer)]),
             ))];
         };
-        let frame = self.frame();
+        let holder = self.new_empty_struct();
         let conjunct = Conjunct::new(ConjunctTerm::Expr(id, outer));
-        let env = self.ev.envs.open_literal(outer, frame, conjunct);
+        let env = self.ev.envs.open_literal(outer, holder, conjunct);
         for decl in literal.decls {
             if let Decl::Field(label, _) = self.ev.code().decls[decl]
-                && self.ev.vertices[frame].arc(label).is_none()
+                && self.ev.vertices[holder].arc(label).is_none()
             {
-                let field = self.declare(frame, label, Presence::Regular);
+                let field = self.declare(holder, label, Presence::Regular);
                 self.stand_in(field, StandIn::Unknowable);
             }
         }

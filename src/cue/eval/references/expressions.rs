@@ -16,12 +16,12 @@ impl Tracer<'_> {
             Expr::Unary(_, operand) => self.operand(operand, env),
             Expr::Binary(_, left, right) => self.operand(left, env).and(self.operand(right, env)),
             Expr::Interpolation(_, parts) | Expr::HostCall(_, parts) => self.operands(parts, env),
-            Expr::Fails { operand, .. } => self.outline(operand, env),
+            Expr::Fails { operand, .. } => self.shape_sources(operand, env),
             Expr::Slice(base, ..) => self.operand(base, env).part(),
             Expr::Call(callee, arguments) => {
                 let first = self.ev.code().operands[arguments].first().copied();
                 match self.native(callee, env).zip(first) {
-                    Some((Native::Len, of)) => self.outline(of, env),
+                    Some((Native::Len, of)) => self.shape_sources(of, env),
                     Some((Native::Take | Native::Drop | Native::Slice, list)) => {
                         self.operand(list, env).part()
                     }
@@ -45,10 +45,10 @@ impl Tracer<'_> {
             return SourceNodes::default();
         }
         if bound.key == Label::SET_ELEMENT {
-            return self.whole(bound.value);
+            return self.all_sources(bound.value);
         }
-        self.ev.reclaim(bound.value);
-        (self.dynamic_label(bound.value)).and(self.handed_down(bound.value))
+        self.ev.redeclare_if_orphan(bound.value);
+        (self.dynamic_label(bound.value)).and(self.inherited_sources(bound.value))
     }
 
     fn operands(&mut self, ids: IdRange<ExprId>, env: EnvId) -> SourceNodes {
@@ -69,35 +69,35 @@ impl Tracer<'_> {
         descend(|| match gives_data {
             true => self.computed(id, env),
             false => self.at_target(id, env, |tracer, target| match target {
-                Some(target) => tracer.whole(target),
+                Some(target) => tracer.all_sources(target),
                 None => SourceNodes::any(),
             }),
         })
     }
 
     /// The nodes behind the length of a value, or whether it exists. Its members affect neither.
-    fn outline(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
+    fn shape_sources(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
         self.at_target(id, env, |tracer, target| {
             match (target, tracer.ev.code().expr(id)) {
                 (Some(target), _) => {
                     let target = tracer.ev.effective_vertex(target);
-                    let nodes = tracer.handed_down(target).and(tracer.inputs(target));
+                    let nodes = tracer.inherited_sources(target).and(tracer.inputs(target));
                     nodes.and(tracer.undecided(target))
                 }
                 (None, Expr::Select(base, _) | Expr::Index(base, _)) => {
-                    descend(|| tracer.outline(base, env))
+                    descend(|| tracer.shape_sources(base, env))
                 }
                 (None, _) => SourceNodes::default(),
             }
         })
     }
 
-    /// Has `look` trace the vertex that an expression leads to, or `None` if it fails.
+    /// Has `trace_target` trace the vertex that an expression leads to, or `None` if it fails.
     fn at_target(
         &mut self,
         id: ExprId,
         env: EnvId,
-        look: impl FnOnce(&mut Tracer, Option<VertexId>) -> SourceNodes,
+        trace_target: impl FnOnce(&mut Tracer, Option<VertexId>) -> SourceNodes,
     ) -> SourceNodes {
         // Whether a reference reads a node's result depends on where it is made from.
         let trace = &mut *self.trace;
@@ -105,7 +105,7 @@ impl Tracer<'_> {
             let mut tracer = Tracer { ev, trace };
             match tracer.ev.resolve(id, env) {
                 Err(EvalStop::Unknown(_)) => tracer.unresolved(id, env),
-                target => look(&mut tracer, target.ok()),
+                target => trace_target(&mut tracer, target.ok()),
             }
         })
     }

@@ -47,7 +47,7 @@ struct Tracer<'a> {
 #[derive(Default)]
 struct Trace {
     /// The lists of inputs that this trace has met. One that it is still following has `None`.
-    met: FxHashMap<Id<InputLink>, Option<SourceNodes>>,
+    visited: FxHashMap<Id<InputLink>, Option<SourceNodes>>,
     /// The vertices whose blocked bodies are being followed.
     speculating: Vec<VertexId>,
     /// The trace has cut a cycle short or run a blocked body, so its results must not be cached for
@@ -78,7 +78,7 @@ impl Evaluator {
                 ev: self,
                 trace: &mut Trace::default(),
             };
-            let nodes = tracer.whole(attribute).deduplicated();
+            let nodes = tracer.all_sources(attribute).deduplicated();
             if nodes.is_open || !nodes.certain.is_empty() || !nodes.possible.is_empty() {
                 let path = |&cell: &CellId| self.cells.path_of(cell).clone();
                 let referents = Referents {
@@ -95,14 +95,14 @@ impl Evaluator {
 
 impl Tracer<'_> {
     /// The nodes behind everything in a value.
-    fn whole(&mut self, vertex: VertexId) -> SourceNodes {
+    fn all_sources(&mut self, vertex: VertexId) -> SourceNodes {
         let chosen = self.ev.effective_vertex(vertex);
-        self.handed_down(chosen).and(self.built(chosen))
+        self.inherited_sources(chosen).and(self.own_sources(chosen))
     }
 
     /// The nodes behind the data that a vertex got from its parent. The parent's inputs cover these
     /// too.
-    fn handed_down(&mut self, vertex: VertexId) -> SourceNodes {
+    fn inherited_sources(&mut self, vertex: VertexId) -> SourceNodes {
         let conjuncts = self.ev.vertices[vertex].conjuncts.iter();
         let inputs = conjuncts.filter_map(|conjunct| self.ev.flows.of_term(conjunct.term));
         // Where there are members, each of them knows its own origin more exactly.
@@ -113,13 +113,13 @@ impl Tracer<'_> {
     }
 
     /// The nodes behind all the rest of a value: its own inputs and its members.
-    fn built(&mut self, vertex: VertexId) -> SourceNodes {
+    fn own_sources(&mut self, vertex: VertexId) -> SourceNodes {
         let vertex = self.ev.effective_vertex(vertex);
         let has_failed = matches!(self.ev.vertices[vertex].outcome, VertexOutcome::Failed(_));
         if has_failed || self.ev.step().is_err() {
             return SourceNodes::any();
         }
-        if let Some(node) = self.ev.node_outside(vertex) {
+        if let Some(node) = self.ev.node_read_from_outside(vertex) {
             return SourceNodes::of(self.ev.cell_of(node));
         }
         let mut nodes = self.inputs(vertex).and(self.undecided(vertex));
@@ -132,8 +132,8 @@ impl Tracer<'_> {
                 nodes.is_assembled |= input.is_none() || is_passed_on;
                 nodes = nodes.and(self.dynamic_label(member));
                 nodes = nodes.and(descend(|| match is_passed_on {
-                    true => self.whole(member),
-                    false => self.built(member),
+                    true => self.all_sources(member),
+                    false => self.own_sources(member),
                 }));
             }
         }
@@ -152,14 +152,16 @@ impl Tracer<'_> {
         }
         self.trace.is_tentative = true;
         self.trace.speculating.push(vertex);
-        let mut contenders = extras.undecided_alternatives.clone();
+        let mut selectable = extras.undecided_alternatives.clone();
         // An alternative that is only a type gives no value, so any value comes from the others.
-        contenders.retain(|&one| !matches!(self.ev.vertices[one].outcome, VertexOutcome::Open(_)));
-        let each = contenders.iter().map(|&one| descend(|| self.built(one)));
+        selectable.retain(|&one| !matches!(self.ev.vertices[one].outcome, VertexOutcome::Open(_)));
+        let each = selectable
+            .iter()
+            .map(|&one| descend(|| self.own_sources(one)));
         let mut nodes = each.reduce(SourceNodes::or).unwrap_or_default();
         for member in self.ev.speculate_where(vertex, |body| body.is_certain) {
             nodes = nodes.and(self.dynamic_label(member));
-            nodes = nodes.and(descend(|| self.whole(member)));
+            nodes = nodes.and(descend(|| self.all_sources(member)));
         }
         self.trace.speculating.pop();
         nodes.is_assembled |= !self.ev.vertices[vertex].extras().blocked.is_empty();
@@ -188,16 +190,16 @@ impl Tracer<'_> {
         if let Some(nodes) = self.ev.flows.traced(list) {
             return nodes.clone();
         }
-        if let Some(nodes) = self.trace.met.get(&list) {
+        if let Some(nodes) = self.trace.visited.get(&list) {
             self.trace.is_tentative = true;
             return nodes.clone().unwrap_or_default();
         }
-        self.trace.met.insert(list, None);
+        self.trace.visited.insert(list, None);
         let nodes = self
             .follow_all(self.ev.flows.inputs(list).collect())
             .deduplicated();
         match self.trace.is_tentative {
-            true => drop(self.trace.met.insert(list, Some(nodes.clone()))),
+            true => drop(self.trace.visited.insert(list, Some(nodes.clone()))),
             false => self.ev.flows.remember_trace(list, nodes.clone()),
         }
         nodes
@@ -211,7 +213,7 @@ impl Tracer<'_> {
     fn follow(&mut self, input: FlowInput) -> SourceNodes {
         match input {
             FlowInput::Result(cell) => SourceNodes::of(cell),
-            FlowInput::Leaf(leaf) => self.whole(leaf),
+            FlowInput::Leaf(leaf) => self.all_sources(leaf),
             FlowInput::Computed(id, env) => self.computed(id, env),
             FlowInput::Member(call) => self.follow_list(call).part(),
             FlowInput::Unresolved(id, env) => self.unresolved(id, env),

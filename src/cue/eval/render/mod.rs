@@ -146,7 +146,7 @@ impl Evaluator {
     }
 
     fn field_lines(&mut self, vertex: VertexId, options: RenderOptions) -> String {
-        let is_node = options.results && self.node_behind(vertex) == Some(vertex);
+        let is_node = options.results && self.underlying_node(vertex) == Some(vertex);
         let result = is_node.then(|| self.result_of(vertex).cloned()).flatten();
         let mut lines = String::new();
         for (label, field) in self.in_output_order(vertex, |_, _| true) {

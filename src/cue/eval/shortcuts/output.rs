@@ -26,11 +26,11 @@ impl Evaluator {
     /// The JSON of a value, or `None` if it is not finished and concrete, or is too large.
     pub(in crate::eval) fn finished_json(&self, vertex: VertexId) -> Option<String> {
         let mut writer = Writer::new(true);
-        let share = OutputBudget {
+        let budget = OutputBudget {
             bytes: MAX_COLLECTED_BYTES,
             is_chunk: false,
         };
-        self.write(vertex, &mut writer, share)?;
+        self.write(vertex, &mut writer, budget)?;
         Some(writer.out)
     }
 
@@ -39,18 +39,18 @@ impl Evaluator {
             .filter(|own| own.state == VertexState::Done && !own.flags.provisional)
     }
 
-    fn write(&self, field: VertexId, writer: &mut Writer, share: OutputBudget) -> Option<()> {
+    fn write(&self, field: VertexId, writer: &mut Writer, budget: OutputBudget) -> Option<()> {
         let mut vertex = field;
         if let VertexOutcome::Choice(choice) = &self.finished(vertex)?.outcome {
             vertex = choice.taken()?;
         }
         let own = self
             .finished(vertex)
-            .filter(|_| writer.out.len() <= share.bytes)?;
+            .filter(|_| writer.out.len() <= budget.bytes)?;
         let brackets = match &own.outcome {
             VertexOutcome::Atom(atom, _) => {
                 writer.value(atom);
-                return (writer.out.len() <= share.bytes).then_some(());
+                return (writer.out.len() <= budget.bytes).then_some(());
             }
             VertexOutcome::Struct => Writer::STRUCT,
             VertexOutcome::List => Writer::LIST,
@@ -64,9 +64,9 @@ impl Evaluator {
         }
         let members = self.in_output_order(field, |label, child| self.is_member(label, child));
         writer.enclose(brackets, |writer| {
-            match share.is_chunk || members.len() < 4 * CHUNK_SIZE {
-                true => self.write_members(0, &members, writer, share),
-                false => self.write_in_chunks(&members, writer, share),
+            match budget.is_chunk || members.len() < 4 * CHUNK_SIZE {
+                true => self.write_members(0, &members, writer, budget),
+                false => self.write_in_chunks(&members, writer, budget),
             }
         })
     }
@@ -76,13 +76,13 @@ impl Evaluator {
         first: usize,
         members: &[(Label, VertexId)],
         writer: &mut Writer,
-        share: OutputBudget,
+        budget: OutputBudget,
     ) -> Option<()> {
         (first..)
             .zip(members)
             .try_for_each(|(index, &(label, member))| {
                 writer.begin_member(index, self.program.labels.name(label).map(|name| &**name));
-                self.write(member, writer, share)
+                self.write(member, writer, budget)
             })
     }
 
@@ -93,14 +93,19 @@ impl Evaluator {
         whole: OutputBudget,
     ) -> Option<()> {
         let pieces = Vec::from_iter(members.chunks(CHUNK_SIZE));
-        let share = OutputBudget {
+        let budget = OutputBudget {
             bytes: whole.bytes.checked_sub(writer.out.len())? / pieces.len(),
             is_chunk: true,
         };
         let texts = in_parallel(pieces.len(), false, |number, (): &mut ()| {
-            let mut sequel = writer.continuation();
-            self.write_members(number * CHUNK_SIZE, pieces[number], &mut sequel, share)?;
-            Some(sequel.out)
+            let mut chunk_writer = writer.continuation();
+            self.write_members(
+                number * CHUNK_SIZE,
+                pieces[number],
+                &mut chunk_writer,
+                budget,
+            )?;
+            Some(chunk_writer.out)
         });
         let texts: Vec<String> = texts.into_iter().collect::<Option<_>>()?;
         // The spare room costs nothing until it is used, and keeps what follows from moving it all.
