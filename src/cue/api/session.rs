@@ -21,7 +21,7 @@ type QueryResult<T> = Result<T, Diagnostics>;
 
 pub struct Session {
     pub recipe: Arc<Recipe>,
-    started: Mutex<Option<ActiveEvaluator>>,
+    active: Mutex<Option<ActiveEvaluator>>,
 }
 
 /// An evaluator with the recipe's value in it, and how much it has been used.
@@ -34,8 +34,8 @@ struct ActiveEvaluator {
 
 impl Session {
     pub fn new(recipe: Recipe) -> Session {
-        let (recipe, started) = (Arc::new(recipe), Mutex::new(None));
-        Session { recipe, started }
+        let (recipe, active) = (Arc::new(recipe), Mutex::new(None));
+        Session { recipe, active }
     }
 
     /// Runs a query on the root value. No [`Value`] may outlive the query, since the evaluator may
@@ -45,18 +45,18 @@ impl Session {
         run_query: impl Fn(&mut Evaluator, Value) -> QueryResult<T>,
     ) -> QueryResult<T> {
         // The slot is empty while it is in use, so even a poisoned one is sound.
-        let mut slot = self.started.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.active.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
-            let mut started = slot
+            let mut active = slot
                 .take()
                 .map_or_else(|| ActiveEvaluator::new(&self.recipe), Ok)?;
-            let answer = started.query(&run_query);
-            match started.evaluator.limit_reached() {
+            let answer = active.query(&run_query);
+            match active.evaluator.limit_reached() {
                 // Earlier queries used up a part of the limit, so retry with a new evaluator.
-                Some(_) if started.queries > 1 => {}
+                Some(_) if active.queries > 1 => {}
                 Some(limit) => return Err(limit.into()),
                 None => {
-                    *slot = (!started.is_over_budget()).then_some(started);
+                    *slot = (!active.is_over_budget()).then_some(active);
                     return answer;
                 }
             }
@@ -65,9 +65,9 @@ impl Session {
 
     #[cfg(test)]
     pub fn vertices(&self) -> usize {
-        let slot = self.started.lock().unwrap();
+        let slot = self.active.lock().unwrap();
         slot.as_ref()
-            .map_or(0, |started| started.evaluator.counters().vertices)
+            .map_or(0, |active| active.evaluator.counters().vertices)
     }
 }
 

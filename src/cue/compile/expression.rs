@@ -51,7 +51,7 @@ impl Compiler<'_> {
             ExprKind::Bool(value) => self.constant(Data::Bool(*value)),
             ExprKind::Number(text) => match Number::parse_literal(text) {
                 Ok(number) => self.constant(number.into()),
-                Err(error) => self.refuse(span, error.to_string()),
+                Err(error) => self.report_error(span, error.to_string()),
             },
             ExprKind::String(text) => self.constant(Data::String(text.value.clone())),
             ExprKind::Bytes(bytes) => self.constant(Data::Bytes(bytes.value.clone().into())),
@@ -59,7 +59,7 @@ impl Compiler<'_> {
             ExprKind::Struct(block) => self.struct_literal(&block.decls),
             ExprKind::List(block) => self.list_literal(&block.decls),
             ExprKind::Paren(inner, _) => self.bare_expression(inner),
-            ExprKind::Alias(..) => self.refuse(span, "an alias is not allowed here"),
+            ExprKind::Alias(..) => self.report_error(span, "an alias is not allowed here"),
             ExprKind::Selector(base, label, _) => self.selector(base, label),
             ExprKind::Index(base, index) => {
                 Expr::Index(self.expression(base), self.expression(index))
@@ -91,7 +91,7 @@ impl Compiler<'_> {
         match &label.kind {
             LabelKind::Ident(name) => {
                 if &**name == "_" {
-                    self.refuse(label.span, "cannot use _ as label");
+                    self.report_error(label.span, "cannot use _ as label");
                 }
                 Some(self.labels.identifier(name, self.context.package))
             }
@@ -116,7 +116,7 @@ impl Compiler<'_> {
         }
         match self.static_label(label) {
             Some(label) => Expr::Select(base, label),
-            None => self.refuse(label.span, "a selector must be a name or a string"),
+            None => self.report_error(label.span, "a selector must be a name or a string"),
         }
     }
 
@@ -144,7 +144,7 @@ impl Compiler<'_> {
         let operand = self.expression(operand);
         let comparison = match op {
             UnaryOp::Default => {
-                return self.refuse(span, "preference mark not allowed at this position");
+                return self.report_error(span, "preference mark not allowed at this position");
             }
             UnaryOp::Plus | UnaryOp::Minus | UnaryOp::Not => {
                 if let (UnaryOp::Minus, Expr::Constant(id)) = (op, self.code.expr(operand))
@@ -172,7 +172,7 @@ impl Compiler<'_> {
         if let Expr::Type(_) | Expr::Bound(..) = self.code.expr(operand) {
             let text = self.code.text(operand);
             let message = format!("invalid operand {text} ('{symbol}' requires concrete value)");
-            self.refuse(self.code.nodes[operand].span, message);
+            self.report_error(self.code.nodes[operand].span, message);
         }
     }
 

@@ -31,14 +31,15 @@ impl Compiler<'_> {
             Some(HostFunction::Block { adapter, marker }) => {
                 match Vec::from_iter(compiled.iter().map(|&it| self.code.expr(it)))[..] {
                     [Expr::Struct(literal)] => self.block(literal, adapter, marker, callee.span),
-                    _ => self.refuse(callee.span, format!("{name} takes one struct, written out")),
+                    _ => self
+                        .report_error(callee.span, format!("{name} takes one struct, written out")),
                 }
             }
             None => {
                 let message = format!("package {path:?} has no function {name}");
-                let refusal = self.refuse(label.span, message);
+                let placeholder = self.report_error(label.span, message);
                 self.suggest(nearest(name, extension.names()));
-                refusal
+                placeholder
             }
         })
     }

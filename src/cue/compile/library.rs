@@ -136,7 +136,8 @@ impl Compiler<'_> {
             Some(Member::Constant(data)) => self.constant(data),
             Some(Member::Function(function)) => self.builtin(Builtin::Library(function, path)),
             None => {
-                let expr = self.refuse(span, format!("package {path:?} has no member {name}"));
+                let expr =
+                    self.report_error(span, format!("package {path:?} has no member {name}"));
                 self.suggest(nearest(name, members(path)));
                 expr
             }

@@ -135,7 +135,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn finish(mut self) -> Result<(), Diagnostics> {
-        self.refuse_let_cycles();
+        self.check_let_cycles();
         match self.errors.is_empty() {
             true => Ok(()),
             false => Err(Diagnostics(self.errors)),
@@ -157,7 +157,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Records an error, and returns a placeholder so that one run finds all errors.
-    fn refuse(&mut self, span: Span, message: impl Into<String>) -> Expr {
+    fn report_error(&mut self, span: Span, message: impl Into<String>) -> Expr {
         let source = self.code.sources[self.context.source].clone();
         let position = Position { source, span }.original();
         let error = Diagnostic::new(Class::Source, message).at(position, "here");

@@ -67,7 +67,7 @@ impl Linker<'_> {
                 start: 0,
                 end: file.source.text().len() as u32,
             };
-            compiler.refuse_extern(&file.ast);
+            compiler.check_extern(&file.ast);
             let literal =
                 compiler.scoped(imports, false, |c| c.declarations(&file.ast.decls, false));
             embeds |= literal.embeds;
@@ -145,7 +145,7 @@ impl Linker<'_> {
 
     fn import(&mut self, import: &Import) -> Result<(Referent, Arc<str>), Diagnostics> {
         let path = &import.path;
-        let refuse = |message: String| Diagnostic::new(Class::Source, message);
+        let source_error = |message: String| Diagnostic::new(Class::Source, message);
         let bare = path.split(':').next().unwrap_or_default();
         if let Some(library) = library::paths().find(|library| *library == bare) {
             let name = library.rsplit('/').next().unwrap_or(library);
@@ -165,7 +165,7 @@ impl Linker<'_> {
         }
         if self.importing.contains(path) {
             let chain = self.importing.join(" imports ");
-            return Err(refuse(format!("import cycle: {chain} imports {path}")).into());
+            return Err(source_error(format!("import cycle: {chain} imports {path}")).into());
         }
         if self.importing.len() == MAX_IMPORT_DEPTH {
             let message = format!("imports are nested more than {MAX_IMPORT_DEPTH} deep");
@@ -174,7 +174,7 @@ impl Linker<'_> {
         let files = self.importer.import(path).map_err(|mut errors| {
             // Only the standard library has paths that do not begin with a domain.
             if !bare.split('/').next().unwrap_or(bare).contains('.') {
-                errors = refuse(format!("{path:?} is not in the standard library")).into();
+                errors = source_error(format!("{path:?} is not in the standard library")).into();
             }
             if let (Some(meant), Some(error)) =
                 (nearest(bare, library::paths()), errors.0.first_mut())

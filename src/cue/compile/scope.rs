@@ -109,11 +109,11 @@ impl Compiler<'_> {
         });
         let result = body(self);
         let inner = std::mem::replace(&mut self.context.scope, outer);
-        self.refuse_unused(&inner.names);
+        self.check_unused(&inner.names);
         result
     }
 
-    fn refuse_unused(&mut self, names: &Names) {
+    fn check_unused(&mut self, names: &Names) {
         let mut unused: Vec<_> = names
             .iter()
             .filter_map(|(name, binding)| Some((binding.must_use?, name, binding.meaning)))
@@ -131,7 +131,7 @@ impl Compiler<'_> {
                     format!("imported and not used: {path:?}")
                 }
             };
-            self.refuse(span, message);
+            self.report_error(span, message);
             if let Some(error) = self.errors.last_mut()
                 && is_alias(&self.code.sources[self.context.source], span, meaning)
             {
@@ -167,10 +167,10 @@ impl Compiler<'_> {
             }
             Some((Referent::Package(package), _)) => Expr::Package(package),
             Some((Referent::Library(path), _)) => {
-                self.refuse(span, format!("package {path:?} is not a value"))
+                self.report_error(span, format!("package {path:?} is not a value"))
             }
             Some((Referent::Extension(path), _)) => {
-                self.refuse(span, format!("package {path:?} has only functions to call"))
+                self.report_error(span, format!("package {path:?} has only functions to call"))
             }
             None => match self.predeclared(name, span) {
                 Some(expr) => expr,
@@ -181,12 +181,12 @@ impl Compiler<'_> {
 
     fn unresolved(&mut self, name: &str, span: Span) -> Expr {
         if name == "self" {
-            return self.refuse(span, experiments::unsupported_feature(name, "aliasv2"));
+            return self.report_error(span, experiments::unsupported_feature(name, "aliasv2"));
         }
         let scope = self.context.scope.clone();
         let visible = scope.chain().flat_map(|scope| scope.names.keys());
         let visible = visible.map(|name| &**name).chain(library::COMMON_NAMES);
-        let expr = self.refuse(span, format!("reference {name:?} not found"));
+        let expr = self.report_error(span, format!("reference {name:?} not found"));
         self.suggest(nearest(name, visible));
         if let ("not", Some(error)) = (name, self.errors.last_mut()) {
             error.hint = Some("write `!` in place of `not`, as in `!(a == b)`".to_owned());
@@ -194,7 +194,7 @@ impl Compiler<'_> {
         expr
     }
 
-    pub(super) fn refuse_let_cycles(&mut self) {
+    pub(super) fn check_let_cycles(&mut self) {
         let mut uses: FxHashMap<ExprId, Vec<ExprId>> = FxHashMap::default();
         for &(user, used) in &self.let_uses {
             uses.entry(user).or_default().push(used);
@@ -208,7 +208,7 @@ impl Compiler<'_> {
                     Some(next) if on_path.insert(next) => path.push(next),
                     Some(next) => {
                         let span = self.code.nodes[next].span;
-                        self.refuse(span, "cyclic references in let clause or alias");
+                        self.report_error(span, "cyclic references in let clause or alias");
                     }
                     None => {
                         on_path.remove(&last);

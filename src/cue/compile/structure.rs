@@ -81,11 +81,11 @@ impl Compiler<'_> {
 
     /// Rejects an `@extern` that the loader has not handled. It changes what the file means, so
     /// ignoring it would give wrong values.
-    pub(super) fn refuse_extern(&mut self, file: &ast::File) {
+    pub(super) fn check_extern(&mut self, file: &ast::File) {
         for decl in &file.decls {
             match &decl.kind {
                 DeclKind::Attribute(attribute) if &*attribute.name == "extern" => {
-                    self.refuse(
+                    self.report_error(
                         attribute.span,
                         "this text is in no module, so its @extern cannot embed files",
                     );
@@ -119,7 +119,7 @@ impl Compiler<'_> {
                     && earlier.must_use.is_some()
                 {
                     let message = format!("cannot have both alias and field with name {name:?}");
-                    self.refuse(field.label.span, message);
+                    self.report_error(field.label.span, message);
                 }
                 if let Some(alias) = &field.alias {
                     self.bind_alias(alias, target, names);
@@ -141,7 +141,7 @@ impl Compiler<'_> {
             Some(_) => format!("cannot have both alias and field with name {name:?}"),
             None => return,
         };
-        self.refuse(alias.span, message);
+        self.report_error(alias.span, message);
     }
 
     fn member(&mut self, decl: &ast::Decl, slot: Option<ExprId>) -> Option<Decl> {
@@ -230,7 +230,7 @@ impl Compiler<'_> {
     pub(super) fn list_literal(&mut self, decls: &[ast::Decl]) -> Expr {
         let mut rest = None;
         let mut elements = Vec::with_capacity(decls.len());
-        let mut is_counted = true;
+        let mut index_is_known = true;
         for (index, decl) in decls.iter().enumerate() {
             let earlier = self.errors.len();
             match &decl.kind {
@@ -240,8 +240,8 @@ impl Compiler<'_> {
                 }
                 _ => elements.extend(self.member(decl, None)),
             }
-            is_counted &= matches!(decl.kind, DeclKind::Embedding(_));
-            self.prefix_error_paths(earlier, || is_counted.then_some(Selector::Index(index)));
+            index_is_known &= matches!(decl.kind, DeclKind::Embedding(_));
+            self.prefix_error_paths(earlier, || index_is_known.then_some(Selector::Index(index)));
         }
         let elements = self.code.decls.extend(elements);
         Expr::List { elements, rest }
@@ -253,15 +253,15 @@ impl Compiler<'_> {
         if let Expr::Struct(literal) = &mut self.code.nodes[body].expr {
             literal.may_be_scalar = true;
         }
-        let mut feeds = Vec::new();
-        let has_dynamic_labels = !self.collect_static_labels(body, &mut feeds);
+        let mut static_labels = Vec::new();
+        let has_dynamic_labels = !self.collect_static_labels(body, &mut static_labels);
         let compiled = Comprehension {
             loops: clauses
                 .iter()
                 .any(|clause| matches!(clause, Clause::For(_))),
             clauses: self.code.clauses.extend(clauses),
             body,
-            static_labels: self.code.labels.extend(feeds),
+            static_labels: self.code.labels.extend(static_labels),
             has_dynamic_labels,
         };
         Decl::Comprehension(self.code.comprehensions.push(compiled))

@@ -3,31 +3,33 @@
 use std::iter::successors;
 
 use super::literal::quote;
-use super::page::{Break, Page};
+use super::printer::{Break, Printer};
 use crate::syntax::ast::*;
 use crate::syntax::descend;
 
 /// A declaration's trailing comment. Whoever writes it takes it, leaving `None`.
 type TrailingComment<'a> = Option<&'a str>;
 
-impl Page {
-    pub fn structure(&mut self, block: &Block, remark: &mut TrailingComment) {
+impl Printer {
+    pub fn structure(&mut self, block: &Block, trailing: &mut TrailingComment) {
         self.open_struct();
         if !block.decls.is_empty() || !block.close.comments.is_empty() {
             let first_line = self.line_number();
-            self.indented(|page| {
-                page.declarations(&block.decls, &block.close);
-                // `remark` is set only for a struct that had no braces in the source.
-                if let Some(text) = remark.take() {
-                    page.comment(text);
+            self.indented(|printer| {
+                printer.declarations(&block.decls, &block.close);
+                // `trailing` is set only for a struct that had no braces in the source.
+                if let Some(text) = trailing.take() {
+                    printer.comment(text);
                 }
             });
-            let hugs = matches!(self.last_character(), Some('}' | ']'));
-            if block.close.spacing == Spacing::Free || self.line_number() > first_line && !hugs {
+            let ends_in_bracket = matches!(self.last_character(), Some('}' | ']'));
+            if block.close.spacing == Spacing::Free
+                || self.line_number() > first_line && !ends_in_bracket
+            {
                 self.request(Break::Line);
             }
             self.keep_line_break(block.close.spacing);
-            if !hugs {
+            if !ends_in_bracket {
                 self.drop_blank_line();
             }
         }
@@ -62,9 +64,9 @@ impl Page {
                 self.end_columns();
             }
             labels_above = labels.or(labels_above);
-            let mut remark = decl.trailing_comment.as_deref();
-            self.member(&decl.kind, &mut remark);
-            if let Some(text) = remark {
+            let mut trailing = decl.trailing_comment.as_deref();
+            self.member(&decl.kind, &mut trailing);
+            if let Some(text) = trailing {
                 self.comment(text);
             }
             previous = Some(decl);
@@ -79,14 +81,14 @@ impl Page {
 
     /// A comment on the line of the opening brace is kept apart from those below it.
     fn leading_comments(&mut self, gap: &Gap) {
-        let mut after_remark = false;
+        let mut after_trailing = false;
         for comment in &gap.comments {
             self.keep_line_break(comment.spacing);
             self.end_columns();
-            if after_remark {
+            if after_trailing {
                 self.request(Break::BlankLine);
             }
-            after_remark = !self.at_line_start();
+            after_trailing = !self.at_line_start();
             self.comment(&comment.text);
         }
         self.keep_line_break(gap.spacing);
@@ -102,36 +104,36 @@ impl Page {
     pub fn list(&mut self, block: &Block) {
         self.write("[");
         if !block.decls.is_empty() || !block.close.comments.is_empty() {
-            self.indented(|page| {
+            self.indented(|printer| {
                 for (index, element) in block.decls.iter().enumerate() {
                     if index > 0 {
-                        page.request(Break::Space);
+                        printer.request(Break::Space);
                     }
-                    page.gap(&element.gap);
-                    page.member(&element.kind, &mut None);
+                    printer.gap(&element.gap);
+                    printer.member(&element.kind, &mut None);
                     let is_last = index + 1 == block.decls.len();
                     if !is_last
                         || block.close.spacing >= Spacing::Line
                         || element.trailing_comment.is_some()
                     {
-                        page.write(",");
+                        printer.write(",");
                     }
                     if let Some(text) = &element.trailing_comment {
-                        page.comment(text);
+                        printer.comment(text);
                     }
                 }
-                page.closing_comments(&block.close);
+                printer.closing_comments(&block.close);
             });
             self.keep_line_break(block.close.spacing);
         }
         self.close("]");
     }
 
-    fn member(&mut self, kind: &DeclKind, remark: &mut TrailingComment) {
+    fn member(&mut self, kind: &DeclKind, trailing: &mut TrailingComment) {
         match kind {
             DeclKind::Package(name) => self.write(&format!("package {}", name.name)),
             DeclKind::Imports(imports) => self.imports(imports),
-            DeclKind::Field(field) => self.field(field, self.at_line_start(), remark),
+            DeclKind::Field(field) => self.field(field, self.at_line_start(), trailing),
             DeclKind::Embedding(expr) => self.operand(expr),
             DeclKind::Let(binding) => self.binding(binding),
             DeclKind::Comprehension(comprehension) => self.comprehension(comprehension),
@@ -153,26 +155,26 @@ impl Page {
     fn imports(&mut self, imports: &Imports) {
         let is_grouped = imports.close.is_some() || imports.specs.len() != 1;
         self.write(if is_grouped { "import (" } else { "import " });
-        self.indented(|page| {
+        self.indented(|printer| {
             for (index, spec) in imports.specs.iter().enumerate() {
                 if is_grouped && spec.gap.spacing == Spacing::Free {
-                    page.request(Break::Line);
+                    printer.request(Break::Line);
                 } else if index > 0 && spec.gap.spacing < Spacing::Line {
-                    page.write(", ");
+                    printer.write(", ");
                 }
                 if is_grouped {
-                    page.gap(&spec.gap);
+                    printer.gap(&spec.gap);
                 }
                 if let Some(name) = &spec.name {
-                    page.write(&format!("{} ", name.name));
+                    printer.write(&format!("{} ", name.name));
                 }
-                page.write(&quote(&spec.path));
+                printer.write(&quote(&spec.path));
                 if let Some(text) = &spec.trailing_comment {
-                    page.comment(text);
+                    printer.comment(text);
                 }
             }
             if let Some(close) = &imports.close {
-                page.closing_comments(close);
+                printer.closing_comments(close);
             }
         });
         if is_grouped {
@@ -186,7 +188,7 @@ impl Page {
 
     /// Writes a field. cue aligns its value with its neighbours' unless a struct opens before it on
     /// its line. The stable style aligns only the value of a field that begins a line.
-    fn field(&mut self, field: &Field, aligned: bool, remark: &mut TrailingComment) {
+    fn field(&mut self, field: &Field, aligned: bool, trailing: &mut TrailingComment) {
         if let Some(alias) = &field.alias {
             self.write(&format!("{}=", alias.name));
         }
@@ -204,30 +206,30 @@ impl Page {
             true => !self.line_opens_struct() && is_flat(value),
             false => aligned && !starts_line,
         };
-        let inner_field = |page: &mut Page, inner, remark: &mut TrailingComment| {
-            page.gap(&value.gap);
-            page.end_columns();
-            descend(|| page.field(inner, aligned, remark));
+        let inner_field = |printer: &mut Printer, inner, trailing: &mut TrailingComment| {
+            printer.gap(&value.gap);
+            printer.end_columns();
+            descend(|| printer.field(inner, aligned, trailing));
         };
         match (&value.kind, shorthand(value)) {
             (_, Some(inner)) if self.follows_cue() && starts_line => {
-                self.indented_keeping_offer(|page| inner_field(page, inner, remark));
+                self.indented_keeping_offer(|printer| inner_field(printer, inner, trailing));
             }
-            (_, Some(inner)) if self.follows_cue() => inner_field(self, inner, remark),
-            (_, Some(inner)) => self.indented(|page| inner_field(page, inner, remark)),
+            (_, Some(inner)) if self.follows_cue() => inner_field(self, inner, trailing),
+            (_, Some(inner)) => self.indented(|printer| inner_field(printer, inner, trailing)),
             (ExprKind::Struct(block), _) if block.braceless => {
                 let mut block = block.clone();
                 block.decls[0].gap.comments = value.gap.comments.clone();
-                self.structure(&block, remark);
+                self.structure(&block, trailing);
             }
             (ExprKind::Struct(_) | ExprKind::List(_), _) => self.operand(value),
-            _ => self.indented(|page| {
+            _ => self.indented(|printer| {
                 if aligned && is_flat(value) {
-                    page.request(Break::Cell);
+                    printer.request(Break::Cell);
                 }
-                page.gap(&value.gap);
-                page.end_columns();
-                page.expression(value);
+                printer.gap(&value.gap);
+                printer.end_columns();
+                printer.expression(value);
             }),
         }
         for (index, attribute) in field.attributes.iter().enumerate() {
@@ -255,7 +257,7 @@ impl Page {
                 if let Some(alias) = alias {
                     self.alias(alias, filter);
                 }
-                self.indented(|page| page.operand(filter));
+                self.indented(|printer| printer.operand(filter));
                 self.write("]");
             }
         }
@@ -282,13 +284,13 @@ impl Page {
                         key.unwrap_or_default(),
                         value.name
                     ));
-                    self.indented(|page| page.operand(source));
+                    self.indented(|printer| printer.operand(source));
                 }
                 ClauseKind::If(condition) => {
                     self.write("if ");
-                    self.indented(|page| page.operand(condition));
+                    self.indented(|printer| printer.operand(condition));
                 }
-                ClauseKind::Let(binding) => self.indented(|page| page.binding(binding)),
+                ClauseKind::Let(binding) => self.indented(|printer| printer.binding(binding)),
             }
             self.request(Break::Space);
         }
@@ -414,10 +416,10 @@ fn is_doc(gap: &Gap) -> bool {
 /// the next declaration.
 fn has_comments(decl: &Decl, following: Option<&Gap>, close: &Gap) -> bool {
     let below = following.unwrap_or(close).comments.first();
-    let has_footnote = below.is_some_and(|comment| comment.spacing == Spacing::Line)
+    let has_comment_below = below.is_some_and(|comment| comment.spacing == Spacing::Line)
         && !following.is_some_and(is_doc);
     is_doc(&decl.gap)
-        || decl.gap.comments.is_empty() && (decl.trailing_comment.is_some() || has_footnote)
+        || decl.gap.comments.is_empty() && (decl.trailing_comment.is_some() || has_comment_below)
 }
 
 /// Whether a blank line goes between two declarations, whatever the source has there.

@@ -1,7 +1,7 @@
 //! Formats expressions.
 
 use super::literal::{number, quote, reindent};
-use super::page::{Break, Page};
+use super::printer::{Break, Printer};
 use crate::syntax::ast::*;
 use crate::syntax::descend;
 
@@ -12,7 +12,7 @@ type Depth = usize;
 /// From this level in, cue leaves the lines of a multiline string where they are.
 const TOO_DEEP_TO_MOVE: usize = 6;
 
-impl Page {
+impl Printer {
     /// Writes an expression without the gap before it, which the caller has handled.
     pub fn expression(&mut self, expr: &Expr) {
         self.nested(expr, 0);
@@ -90,9 +90,9 @@ impl Page {
                     self.request(Break::Space);
                 }
                 self.write(".");
-                self.indented(|page| {
-                    page.gap(gap);
-                    page.label(label);
+                self.indented(|printer| {
+                    printer.gap(gap);
+                    printer.label(label);
                 });
             }
             ExprKind::Index(base, index) => {

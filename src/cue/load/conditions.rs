@@ -7,18 +7,18 @@ use crate::syntax::ast::{BinaryOp, DeclKind, Expr, ExprKind, UnaryOp};
 use crate::{Diagnostic, Source, syntax};
 
 /// The bare names given with `-t`.
-pub struct Switches {
+pub struct BareTags {
     given: BTreeSet<String>,
     /// The names that no file has asked about. One that is left at the end is reported as an error.
     unused: BTreeSet<String>,
 }
 
-impl Switches {
-    pub fn new(tags: &[String]) -> Switches {
+impl BareTags {
+    pub fn new(tags: &[String]) -> BareTags {
         let bare = tags.iter().filter(|tag| !tag.contains('='));
         let given: BTreeSet<_> = bare.cloned().collect();
         let unused = given.clone();
-        Switches { given, unused }
+        BareTags { given, unused }
     }
 
     pub fn is_on(&mut self, name: &str) -> bool {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::clauses::{common_package, declares_package, of_package};
-use super::conditions::Switches;
+use super::conditions::BareTags;
 use super::embed::EmbeddedFiles;
 use super::file::name_from;
 use super::import_path::Import;
@@ -26,7 +26,7 @@ pub struct Loader {
     base: PathBuf,
     pub(super) module: Option<Module>,
     tags: Tags,
-    switches: Switches,
+    bare_tags: BareTags,
     /// The names of the main packages' `@tag` fields.
     declared_tags: HashSet<String>,
     /// Import paths not yet searched for an `@if` that uses one of the tags.
@@ -52,7 +52,7 @@ impl Loader {
             base: canonical(directory)?,
             module: None,
             tags: tags.clone(),
-            switches: Switches::new(&tags.values),
+            bare_tags: BareTags::new(&tags.values),
             declared_tags: HashSet::new(),
             unvisited: Vec::new(),
             shares_tags: false,
@@ -212,7 +212,7 @@ impl Loader {
         )?;
         self.scripts.extend(scripts);
         for file in &files {
-            self.switches.include(file)?;
+            self.bare_tags.include(file)?;
         }
         self.main_package(None, named_package(&files)?, files)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::Arguments;
-use super::conditions::Switches;
+use super::conditions::BareTags;
 use super::{ParsedFile, load_error, unify};
 use crate::number::Number;
 use crate::syntax::ast::{Attribute, DeclKind, Expr, ExprKind, Field, Presence, Text, UnaryOp};
@@ -32,7 +32,7 @@ struct TagRequest<'a> {
 
 struct Injector<'a> {
     tags: &'a Tags,
-    switches: &'a mut Switches,
+    bare_tags: &'a mut BareTags,
     declared: &'a mut HashSet<String>,
     errors: Vec<Diagnostic>,
 }
@@ -42,12 +42,12 @@ impl Tags {
     pub(super) fn inject(
         &self,
         files: &mut [ParsedFile],
-        switches: &mut Switches,
+        bare_tags: &mut BareTags,
         declared: &mut HashSet<String>,
     ) -> Result<(), Diagnostics> {
         let mut injector = Injector {
             tags: self,
-            switches,
+            bare_tags,
             declared,
             errors: Vec::new(),
         };
@@ -132,7 +132,12 @@ impl Injector<'_> {
         self.declared.insert(request.name.to_owned());
         let assigned = self.tags.assignments().filter(|tag| tag.0 == request.name);
         let mut texts: Vec<_> = assigned.map(|(_, text)| text).collect();
-        texts.extend(request.shorthands.iter().filter(|s| self.switches.is_on(s)));
+        texts.extend(
+            request
+                .shorthands
+                .iter()
+                .filter(|s| self.bare_tags.is_on(s)),
+        );
         let mut type_name = request.type_name;
         if let Some(variable) = request.variable.filter(|_| texts.is_empty()) {
             let variables = &self.tags.variables;

@@ -30,7 +30,7 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub enum Cost {
     /// Nothing worth counting.
-    Slight,
+    Negligible,
     /// It sums a series of decimals, which is cheaper if its second argument is a whole power.
     Series,
     /// It takes as many rounds as its first argument says.
@@ -55,7 +55,7 @@ impl Function {
     /// Its cost in the evaluator's steps, without that of compiling a pattern.
     pub fn steps(&self, arguments: &[Data]) -> usize {
         let steps = || match self.cost {
-            Cost::Slight => None,
+            Cost::Negligible => None,
             Cost::Series => match arguments.get(1).and_then(Data::as_number) {
                 Some(power) if power.is_int() => Some(32),
                 _ => Some(1000),
@@ -128,7 +128,7 @@ macro_rules! functions {
                 optional: 0 $(+ <$param as Param>::OPTIONAL as usize)*,
                 result: <$result as Output>::KIND,
                 validator: <$result as Output>::KIND.within($crate::Kind::BOOL),
-                cost: [$(Cost::$cost,)? Cost::Slight][0],
+                cost: [$(Cost::$cost,)? Cost::Negligible][0],
                 call: |arguments| {
                     let mut arguments = arguments.iter();
                     $(let $argument = <$param as Param>::take(arguments.next())?;)*

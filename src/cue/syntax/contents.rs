@@ -23,8 +23,8 @@ pub fn string_contents(source: &Arc<Source>, until: usize) -> Vec<Range<usize>> 
                 // A single character at fault is punctuation, such as an extra bracket, so it is
                 // not counted.
                 let marked = fault.marks.first().map(|mark| mark.position.span.range());
-                let sign = marked.filter(|range| text[range.clone()].chars().count() <= 1);
-                contents.push(sign.map_or(scanned, |range| range.end)..text.len());
+                let single_char = marked.filter(|range| text[range.clone()].chars().count() <= 1);
+                contents.push(single_char.map_or(scanned, |range| range.end)..text.len());
                 break;
             }
         };

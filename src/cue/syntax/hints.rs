@@ -48,10 +48,10 @@ struct ErrorContext<'s> {
 /// A hint for an unexpected token. The text is lexed again, since the parser keeps no tokens.
 /// `start` is the lexer's first token.
 pub fn for_token(source: &Arc<Source>, start: Kind, token: &Token) -> Option<String> {
-    let scene = ErrorContext::around(source, start, token)?;
-    (scene.word_for_operator())
-        .or_else(|| scene.equals_in_condition())
-        .or_else(|| scene.missing_colon())
+    let context = ErrorContext::around(source, start, token)?;
+    (context.word_for_operator())
+        .or_else(|| context.equals_in_condition())
+        .or_else(|| context.missing_colon())
 }
 
 /// For a number such as `0600` or `30s`.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::ast::{BinaryOp, Gap, Spacing};
 use super::scanner::Scanner;
 use super::token::{Kind, Token};
-use super::{Refusal, experiments, refuse};
+use super::{SyntaxError, error_at, experiments};
 use crate::{Source, Span};
 
 /// How far into a file its top-level declarations have come.
@@ -61,7 +61,7 @@ impl<'s> Lexer<'s> {
         }
     }
 
-    fn token(&mut self) -> Result<Token, Refusal> {
+    fn token(&mut self) -> Result<Token, SyntaxError> {
         let mut token = match self.ahead.pop_front() {
             Some(token) => token,
             None => self.scanner.token()?,
@@ -92,7 +92,7 @@ impl<'s> Lexer<'s> {
             Kind::Attribute if self.section == Section::Start && self.holds_members.is_empty() => {
                 if let Some(name) = experiments::asked_for(&self.source.text()[token.span.range()])
                 {
-                    return Err(refuse(
+                    return Err(error_at(
                         self.source,
                         token.span,
                         experiments::unsupported(name),
@@ -144,7 +144,7 @@ impl<'s> Lexer<'s> {
     }
 
     /// Whether the word is a keyword, an operator or just a name where it stands.
-    fn classify(&mut self, span: Span) -> Result<Kind, Refusal> {
+    fn classify(&mut self, span: Span) -> Result<Kind, SyntaxError> {
         let word = &self.source.text()[span.range()];
         if self.previous.ends_operand() {
             return Ok(match word {
@@ -168,7 +168,7 @@ impl<'s> Lexer<'s> {
             "import" if top_level && self.section < Section::Body => Kind::Import,
             "package" | "import" if matches!(self.peek(0)?, Kind::Name | Kind::String) => {
                 let message = format!("{word} must come at the top of the file, before any field");
-                return Err(refuse(self.source, span, message));
+                return Err(error_at(self.source, span, message));
             }
             "for" if !self.ends_as_name()? => Kind::For,
             "if" if !self.ends_as_name()? => Kind::If,
@@ -178,7 +178,7 @@ impl<'s> Lexer<'s> {
     }
 
     /// Whether the next tokens show that `for` or `if` is a plain name here.
-    fn ends_as_name(&mut self) -> Result<bool, Refusal> {
+    fn ends_as_name(&mut self) -> Result<bool, SyntaxError> {
         Ok(match self.peek(0)? {
             Kind::Colon | Kind::Bind | Kind::Question | Kind::Comma | Kind::Newline | Kind::End => {
                 true
@@ -189,7 +189,7 @@ impl<'s> Lexer<'s> {
     }
 
     /// The kind of a coming token, or `Newline` if it is on a later line.
-    fn peek(&mut self, distance: usize) -> Result<Kind, Refusal> {
+    fn peek(&mut self, distance: usize) -> Result<Kind, SyntaxError> {
         while self.ahead.len() <= distance {
             self.ahead.push_back(self.scanner.token()?);
         }
@@ -209,7 +209,7 @@ fn implies_comma(token: &Token) -> bool {
 }
 
 impl Iterator for Lexer<'_> {
-    type Item = Result<(u32, Token, u32), Refusal>;
+    type Item = Result<(u32, Token, u32), SyntaxError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.previous == Kind::End {

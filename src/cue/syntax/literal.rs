@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Refusal, refuse};
+use super::{SyntaxError, error_at};
 use crate::{Source, Span};
 
 /// How a literal is delimited: `"`, `'''`, `##"` and so on.
@@ -81,7 +81,7 @@ impl<'s> Decoder<'s> {
     }
 
     /// `piece` includes its delimiters.
-    pub fn decode(&self, piece: Span) -> Result<Vec<u8>, Refusal> {
+    pub fn decode(&self, piece: Span) -> Result<Vec<u8>, SyntaxError> {
         let (is_first, is_last) = (piece.start == self.whole.start, piece.end == self.whole.end);
         let Quoting {
             hashes, multiline, ..
@@ -100,7 +100,7 @@ impl<'s> Decoder<'s> {
         while let Some(&byte) = text.get(at) {
             match byte {
                 b'\r' if multiline => at += 1,
-                b'\r' => return Err(self.refuse(at, at + 1, "carriage return in a string")),
+                b'\r' => return Err(self.error_at(at, at + 1, "carriage return in a string")),
                 b'\n' => {
                     at = self.past_indent(text, at + 1)?;
                     if keeps_line_break && !(is_last && at == end) {
@@ -124,22 +124,22 @@ impl<'s> Decoder<'s> {
         Ok(value)
     }
 
-    fn past_indent(&self, text: &[u8], at: usize) -> Result<usize, Refusal> {
+    fn past_indent(&self, text: &[u8], at: usize) -> Result<usize, SyntaxError> {
         match &text[at..] {
             line if line.starts_with(self.indent) => Ok(at + self.indent.len()),
             [b'\n', ..] | [b'\r', b'\n', ..] => Ok(at),
             _ => {
                 let message =
                     "a line of a multiline string must be indented like its closing quote";
-                Err(self.refuse(at, at, message))
+                Err(self.error_at(at, at, message))
             }
         }
     }
 
     /// Appends what the escape at `start` stands for, and gives its end.
-    fn escape(&self, text: &[u8], start: usize, value: &mut Vec<u8>) -> Result<usize, Refusal> {
+    fn escape(&self, text: &[u8], start: usize, value: &mut Vec<u8>) -> Result<usize, SyntaxError> {
         let at = start + 1 + self.quoting.hashes;
-        let invalid = |message| self.refuse(start, at, message);
+        let invalid = |message| self.error_at(start, at, message);
         let (byte, length) = match text.get(at).copied().unwrap_or_default() {
             b'a' => (0x07, 1),
             b'b' => (0x08, 1),
@@ -198,9 +198,9 @@ impl<'s> Decoder<'s> {
         Some((char::decode_utf16(pair).next()?.ok()?, end))
     }
 
-    fn refuse(&self, start: usize, end: usize, message: &str) -> Refusal {
+    fn error_at(&self, start: usize, end: usize, message: &str) -> SyntaxError {
         let (start, end) = (start as u32, end as u32);
-        refuse(self.source, Span { start, end }, message)
+        error_at(self.source, Span { start, end }, message)
     }
 }
 

@@ -39,7 +39,7 @@ const MAX_NESTING: u32 = 1000;
 const MAX_TOKENS: usize = 8_000_000;
 
 /// Parsing stops at the first error. It is boxed to keep the parser's results small.
-type Refusal = Box<Diagnostic>;
+type SyntaxError = Box<Diagnostic>;
 
 pub fn parse(source: &Arc<Source>) -> Result<ast::File, Diagnostics> {
     parse_skipping(source, &[])
@@ -120,22 +120,22 @@ fn run(source: &Arc<Source>, scanner: Scanner, start: Kind) -> Result<Parsed, Di
                 unexpected::explain(source, start, &token.1, &expected)
             }
             // The end of the text is a token too, so the parser has no other complaint.
-            _ => refuse(source, Span::default(), "invalid syntax"),
+            _ => error_at(source, Span::default(), "invalid syntax"),
         })
     })
 }
 
-fn refuse(source: &Arc<Source>, span: Span, message: impl Into<String>) -> Refusal {
+fn error_at(source: &Arc<Source>, span: Span, message: impl Into<String>) -> SyntaxError {
     let source = source.clone();
     Box::new(Diagnostic::new(Class::Source, message).at(Position { source, span }, "here"))
 }
 
-fn too_deep(source: &Arc<Source>, span: Span) -> Refusal {
+fn too_deep(source: &Arc<Source>, span: Span) -> SyntaxError {
     let message = format!("expressions nest more than {MAX_NESTING} levels deep");
     past_limit(source, span, message)
 }
 
-fn too_long(source: &Arc<Source>, span: Span) -> Refusal {
+fn too_long(source: &Arc<Source>, span: Span) -> SyntaxError {
     let message = format!("the text has more than {MAX_TOKENS} tokens");
     past_limit(
         source,
@@ -147,8 +147,8 @@ fn too_long(source: &Arc<Source>, span: Span) -> Refusal {
     )
 }
 
-fn past_limit(source: &Arc<Source>, span: Span, message: String) -> Refusal {
-    let mut refusal = refuse(source, span, message);
-    refusal.class = Class::Limit;
-    refusal
+fn past_limit(source: &Arc<Source>, span: Span, message: String) -> SyntaxError {
+    let mut error = error_at(source, span, message);
+    error.class = Class::Limit;
+    error
 }

@@ -167,10 +167,10 @@ impl<'a, S: Sink<'a>> Reader<'a, '_, S> {
         let is_negative = self.eat(b'-');
         let start = self.at;
         let whole = self.take_while(|byte| byte.is_ascii_digit());
-        let is_sound = (whole == "0" || !whole.is_empty() && !whole.starts_with('0'))
+        let is_well_formed = (whole == "0" || !whole.is_empty() && !whole.starts_with('0'))
             && !(self.eat(b'.') && self.take_while(|byte| byte.is_ascii_digit()).is_empty());
         let digits = &self.text[start..self.at];
-        (is_sound && digits.len() <= MAX_NUMBER_LEN).then_some(Atom::Number {
+        (is_well_formed && digits.len() <= MAX_NUMBER_LEN).then_some(Atom::Number {
             is_negative,
             digits,
         })

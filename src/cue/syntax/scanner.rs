@@ -13,7 +13,7 @@ use super::ast::{BinaryOp, Comment, Gap, Spacing};
 use super::literal::Quoting;
 use super::token::{Kind, Literal, Token};
 use super::{
-    MAX_NESTING, MAX_TOKENS, Refusal, experiments, hints, plain, refuse, too_deep, too_long,
+    MAX_NESTING, MAX_TOKENS, SyntaxError, error_at, experiments, hints, plain, too_deep, too_long,
 };
 use crate::{Position, Source, Span};
 
@@ -69,7 +69,7 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    pub fn token(&mut self) -> Result<Token, Refusal> {
+    pub fn token(&mut self) -> Result<Token, SyntaxError> {
         let gap = self.gap()?;
         let start = self.at;
         let kind = match self.end_of_skipped() {
@@ -100,7 +100,7 @@ impl<'s> Scanner<'s> {
         Some(end)
     }
 
-    fn gap(&mut self) -> Result<Gap, Refusal> {
+    fn gap(&mut self) -> Result<Gap, SyntaxError> {
         let mut comments = ThinVec::new();
         let mut spacing = Spacing::Adjacent;
         loop {
@@ -108,7 +108,7 @@ impl<'s> Scanner<'s> {
                 // Taken for a space, it would let a comment swallow what looks like the next line.
                 [b'\r', next, ..] if !matches!(next, b'\n' | b'\r') => {
                     let message = "a line ends in a bare carriage return; save with LF or CRLF";
-                    return Err(self.refuse(self.at, message));
+                    return Err(self.error_at(self.at, message));
                 }
                 [b' ' | b'\t' | b'\r', ..] => spacing = spacing.max(Spacing::Space),
                 [b'\n', ..] if spacing >= Spacing::Line => spacing = Spacing::BlankLine,
@@ -129,7 +129,7 @@ impl<'s> Scanner<'s> {
         Ok(Gap { comments, spacing })
     }
 
-    fn kind(&mut self) -> Result<Kind, Refusal> {
+    fn kind(&mut self) -> Result<Kind, SyntaxError> {
         let start = self.at;
         let kind = self.lexeme()?;
         match kind {
@@ -151,7 +151,7 @@ impl<'s> Scanner<'s> {
         Ok(kind)
     }
 
-    fn lexeme(&mut self) -> Result<Kind, Refusal> {
+    fn lexeme(&mut self) -> Result<Kind, SyntaxError> {
         let start = self.at;
         let mut lexer = Kind::lexer(&self.text[start..]);
         let Some(result) = lexer.next() else {
@@ -161,8 +161,8 @@ impl<'s> Scanner<'s> {
         self.at += text.len();
         match result {
             Ok(Kind::MalformedNumber) => {
-                let refusal = self.refuse(start, format!("invalid number {text}"));
-                Err(Box::new(refusal.with_hint(hints::for_number(text))))
+                let error = self.error_at(start, format!("invalid number {text}"));
+                Err(Box::new(error.with_hint(hints::for_number(text))))
             }
             Ok(Kind::Name) if !text.is_ascii() => {
                 let foreign = |c: char| !c.is_ascii() && !c.is_alphanumeric();
@@ -174,7 +174,7 @@ impl<'s> Scanner<'s> {
             Ok(kind) => Ok(kind),
             Err(()) if text == "~" && self.previous.ends_operand() => {
                 let message = experiments::unsupported_feature("an alias after '~'", "aliasv2");
-                Err(self.refuse(start, message))
+                Err(self.error_at(start, message))
             }
             Err(()) => Err(self.illegal_character(start)),
         }
@@ -185,7 +185,7 @@ impl<'s> Scanner<'s> {
         start: usize,
         closer: Kind,
         string: Option<Quoting>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), SyntaxError> {
         let span = self.since(start);
         if self.open.len() >= MAX_NESTING as usize {
             return Err(too_deep(self.source, span));
@@ -199,7 +199,7 @@ impl<'s> Scanner<'s> {
     }
 
     /// Closes the innermost bracket, and gives the string that it had interrupted.
-    fn leave(&mut self, start: usize, closer: Kind) -> Result<Option<Quoting>, Refusal> {
+    fn leave(&mut self, start: usize, closer: Kind) -> Result<Option<Quoting>, SyntaxError> {
         let found = || match closer {
             Kind::End => "end of file".to_owned(),
             _ => format!("'{}'", &self.text[start..self.at]),
@@ -207,30 +207,30 @@ impl<'s> Scanner<'s> {
         match self.open.pop() {
             Some(open) if open.closer == closer => Ok(open.string),
             None if closer == Kind::End => Ok(None),
-            None => Err(self.refuse(start, format!("unexpected {}: nothing is open", found()))),
+            None => Err(self.error_at(start, format!("unexpected {}: nothing is open", found()))),
             Some(open) => {
                 let expected = match open.closer {
                     Kind::CloseBrace => '}',
                     Kind::CloseBracket => ']',
                     _ => ')',
                 };
-                let refusal =
-                    self.refuse(start, format!("expected '{expected}', found {}", found()));
+                let error =
+                    self.error_at(start, format!("expected '{expected}', found {}", found()));
                 let opener = Position {
                     source: self.source.clone(),
                     span: open.span,
                 };
-                Err(Box::new(refusal.at(opener, "opened here")))
+                Err(Box::new(error.at(opener, "opened here")))
             }
         }
     }
 
-    fn opening_quote(&mut self, start: usize) -> Result<Quoting, Refusal> {
+    fn opening_quote(&mut self, start: usize) -> Result<Quoting, SyntaxError> {
         let quoting = Quoting::of(&self.text[start..]);
         self.at = start + quoting.width();
         let rest = &self.text[self.at..];
         if quoting.multiline && !rest.starts_with('\n') && !rest.starts_with("\r\n") {
-            return Err(self.refuse(start, "expected a newline after a multiline quote"));
+            return Err(self.error_at(start, "expected a newline after a multiline quote"));
         }
         Ok(quoting)
     }
@@ -242,7 +242,7 @@ impl<'s> Scanner<'s> {
         quoting: Quoting,
         interrupted: Kind,
         finished: Kind,
-    ) -> Result<Kind, Refusal> {
+    ) -> Result<Kind, SyntaxError> {
         let mut within_line = false;
         loop {
             let rest = &self.text.as_bytes()[self.at..];
@@ -278,17 +278,17 @@ impl<'s> Scanner<'s> {
             true => "string literal not terminated; a closing quote must be alone on its line",
             false => "string literal not terminated",
         };
-        Err(self.refuse(start, message))
+        Err(self.error_at(start, message))
     }
 
     /// An attribute's body is any tokens whose brackets balance.
-    fn attribute(&mut self, start: usize) -> Result<(), Refusal> {
+    fn attribute(&mut self, start: usize) -> Result<(), SyntaxError> {
         let mut kind = self.lexeme()?;
         if kind == Kind::Name {
             kind = self.lexeme()?;
         }
         if kind != Kind::OpenParen {
-            return Err(self.refuse(start, "invalid attribute: expected '('"));
+            return Err(self.error_at(start, "invalid attribute: expected '('"));
         }
         let outside = self.open.len();
         self.enter(self.at - 1, Kind::CloseParen, None)?;
@@ -299,7 +299,7 @@ impl<'s> Scanner<'s> {
                 // These mean nothing in an expression, but an attribute may hold them.
                 Some(b'@' | b';' | b'~' | b'0'..=b'9') => self.at += 1,
                 _ if self.kind()? == Kind::StringHead => {
-                    return Err(self.refuse(inner, "interpolation not allowed in attribute"));
+                    return Err(self.error_at(inner, "interpolation not allowed in attribute"));
                 }
                 _ => {}
             }
@@ -307,11 +307,11 @@ impl<'s> Scanner<'s> {
         Ok(())
     }
 
-    fn illegal_character(&mut self, at: usize) -> Refusal {
+    fn illegal_character(&mut self, at: usize) -> SyntaxError {
         let character = self.text[at..].chars().next().unwrap_or_default();
         self.at = at + character.len_utf8();
         let code = u32::from(character);
-        self.refuse(at, format!("illegal character U+{code:04X} {character:?}"))
+        self.error_at(at, format!("illegal character U+{code:04X} {character:?}"))
     }
 
     fn since(&self, start: usize) -> Span {
@@ -321,7 +321,7 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    fn refuse(&self, start: usize, message: impl Into<String>) -> Refusal {
-        refuse(self.source, self.since(start), message)
+    fn error_at(&self, start: usize, message: impl Into<String>) -> SyntaxError {
+        error_at(self.source, self.since(start), message)
     }
 }

@@ -3,11 +3,16 @@
 use std::sync::Arc;
 
 use super::token::{Kind, Token};
-use super::{Refusal, experiments, hints, refuse};
+use super::{SyntaxError, error_at, experiments, hints};
 use crate::Source;
 
 /// `expected` holds the grammar's names for the tokens that could have come, in quotes.
-pub fn explain(source: &Arc<Source>, start: Kind, token: &Token, expected: &[String]) -> Refusal {
+pub fn explain(
+    source: &Arc<Source>,
+    start: Kind,
+    token: &Token,
+    expected: &[String],
+) -> SyntaxError {
     let allows = |name| expected.iter().any(|each| each.trim_matches('"') == name);
     let text = &source.text()[token.span.range()];
     let before = source.text()[..token.span.start as usize].trim_end_matches([' ', '\t']);
@@ -28,8 +33,8 @@ pub fn explain(source: &Arc<Source>, start: Kind, token: &Token, expected: &[Str
             Kind::OpenBrace | Kind::StringHead | Kind::For | Kind::If | Kind::Let
         );
 
-    let message = if let Some(refusal) = experiment {
-        refusal
+    let message = if let Some(error) = experiment {
+        error
     } else if allows("literal") {
         format!("expected a value, found {found}")
     } else if allows("]") && expected.len() == 1 {
@@ -46,7 +51,7 @@ pub fn explain(source: &Arc<Source>, start: Kind, token: &Token, expected: &[Str
     };
 
     if let Some(hint) = hints::for_token(source, start, token) {
-        return Box::new(refuse(source, token.span, message).with_hint(hint));
+        return Box::new(error_at(source, token.span, message).with_hint(hint));
     }
     let hint = match token.kind {
         _ if source.text()[token.span.start as usize..].starts_with("/*") => {
@@ -61,9 +66,9 @@ pub fn explain(source: &Arc<Source>, start: Kind, token: &Token, expected: &[Str
             "a comprehension goes inside { } or [ ]"
         }
         Kind::Bind => "a field is written `name: value`, and a comparison `a == b`",
-        _ => return refuse(source, token.span, message),
+        _ => return error_at(source, token.span, message),
     };
-    Box::new(refuse(source, token.span, message).with_hint(hint))
+    Box::new(error_at(source, token.span, message).with_hint(hint))
 }
 
 fn describe(name: &str) -> String {

@@ -47,7 +47,7 @@ impl Sink<'_> for Compiler<'_> {
             } => match Number::parse_literal(digits) {
                 Ok(number) if is_negative => self.constant(number.neg().into()),
                 Ok(number) => self.constant(number.into()),
-                Err(error) => self.refuse(span, error.to_string()),
+                Err(error) => self.report_error(span, error.to_string()),
             },
         };
         (expr, span)

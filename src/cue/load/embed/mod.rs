@@ -53,17 +53,17 @@ pub fn remove_embed_marker(field: &mut Field) {
     field.attributes.retain(|it| &*it.name != FILLED);
 }
 
-fn is_header(decl: &Decl) -> bool {
+fn is_extern(decl: &Decl) -> bool {
     matches!(&decl.kind, DeclKind::Attribute(attribute) if &*attribute.name == "extern")
 }
 
 /// The file's `@extern(embed)`, if it has one.
-pub(super) fn header(file: &ParsedFile) -> Result<Option<Position>, Diagnostic> {
+pub(super) fn find_extern(file: &ParsedFile) -> Result<Option<Position>, Diagnostic> {
     let decls = &file.ast.decls;
     let is_preamble = |decl: &&Decl| matches!(decl.kind, DeclKind::Attribute(_));
     let preamble = decls.iter().take_while(is_preamble).count();
     let mut found = None;
-    for (index, decl) in decls.iter().enumerate().filter(|(_, decl)| is_header(decl)) {
+    for (index, decl) in decls.iter().enumerate().filter(|(_, decl)| is_extern(decl)) {
         let DeclKind::Attribute(attribute) = &decl.kind else {
             continue;
         };
@@ -89,8 +89,8 @@ pub(super) fn fill(
     folder: &EmbedDirectory,
     disk: &mut EmbeddedFiles,
 ) -> Result<(), Diagnostics> {
-    file.ast.decls.retain(|decl| !is_header(decl));
-    let mut filler = Embedder {
+    file.ast.decls.retain(|decl| !is_extern(decl));
+    let mut embedder = Embedder {
         source: &file.source,
         folder,
         disk,
@@ -98,14 +98,14 @@ pub(super) fn fill(
         bytes: 0,
         errors: Vec::new(),
     };
-    let mut strays = Vec::new();
-    filler.block(&mut file.ast.decls, &mut strays);
-    for stray in strays {
-        filler.refuse(load_error("it belongs to no field"), &stray);
+    let mut unattached = Vec::new();
+    embedder.block(&mut file.ast.decls, &mut unattached);
+    for attribute in unattached {
+        embedder.refuse(load_error("it belongs to no field"), &attribute);
     }
-    match filler.errors.is_empty() {
+    match embedder.errors.is_empty() {
         true => Ok(()),
-        false => Err(Diagnostics(filler.errors)),
+        false => Err(Diagnostics(embedder.errors)),
     }
 }
 
@@ -126,39 +126,41 @@ fn asks_to_embed(attribute: &Attribute) -> bool {
 }
 
 impl Embedder<'_> {
-    /// An attribute that stands alone belongs to the nearest field around it, and goes to `loose`.
-    fn block(&mut self, decls: &mut Vec<Decl>, loose: &mut Vec<Attribute>) {
+    /// An attribute that stands alone belongs to the nearest field around it, and goes to `unattached`.
+    fn block(&mut self, decls: &mut Vec<Decl>, unattached: &mut Vec<Attribute>) {
         decls.retain_mut(|decl| {
             let mut inner = Vec::new();
             (decl.kind).each_child_mut(&mut |child| self.expression(child, &mut inner));
             match &mut decl.kind {
                 DeclKind::Field(field) => self.field(field, inner),
                 DeclKind::Attribute(attribute) if asks_to_embed(attribute) => {
-                    loose.push(attribute.clone());
+                    unattached.push(attribute.clone());
                     return false;
                 }
-                _ => loose.append(&mut inner),
+                _ => unattached.append(&mut inner),
             }
             true
         });
     }
 
-    fn expression(&mut self, expr: &mut Expr, loose: &mut Vec<Attribute>) {
+    fn expression(&mut self, expr: &mut Expr, unattached: &mut Vec<Attribute>) {
         syntax::descend(|| match &mut expr.kind {
-            ExprKind::Struct(block) | ExprKind::List(block) => self.block(&mut block.decls, loose),
-            other => other.each_child_mut(&mut |child| self.expression(child, loose)),
+            ExprKind::Struct(block) | ExprKind::List(block) => {
+                self.block(&mut block.decls, unattached)
+            }
+            other => other.each_child_mut(&mut |child| self.expression(child, unattached)),
         });
     }
 
-    fn field(&mut self, field: &mut Field, mut asked: Vec<Attribute>) {
-        asked.extend(
+    fn field(&mut self, field: &mut Field, mut requests: Vec<Attribute>) {
+        requests.extend(
             field
                 .attributes
                 .iter()
                 .filter(|it| asks_to_embed(it))
                 .cloned(),
         );
-        let attribute = match &asked[..] {
+        let attribute = match &requests[..] {
             [] => return,
             _ if self
                 .errors

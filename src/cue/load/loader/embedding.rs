@@ -18,13 +18,13 @@ impl Loader {
         &mut self,
         mut file: ParsedFile,
     ) -> Result<ParsedFile, Diagnostics> {
-        let Some(header) = embed::header(&file)? else {
+        let Some(extern_position) = embed::find_extern(&file)? else {
             return Ok(file);
         };
         let refuse = |message: &str, hint: &str| {
             Diagnostics::from(
                 load_error(message)
-                    .at(header.clone(), "here")
+                    .at(extern_position.clone(), "here")
                     .with_hint(hint),
             )
         };

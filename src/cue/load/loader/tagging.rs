@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Loader;
-use crate::load::conditions::Switches;
+use crate::load::conditions::BareTags;
 use crate::load::{Importer, ParsedFile, load_error};
 use crate::{Diagnostic, Diagnostics};
 
@@ -17,7 +17,7 @@ impl Loader {
     }
 
     pub(super) fn apply_tags(&mut self, files: &mut [ParsedFile]) -> Result<(), Diagnostics> {
-        (self.tags).inject(files, &mut self.switches, &mut self.declared_tags)?;
+        (self.tags).inject(files, &mut self.bare_tags, &mut self.declared_tags)?;
         self.unvisited.extend(import_paths(files));
         match self.shares_tags {
             true => Ok(()),
@@ -29,7 +29,7 @@ impl Loader {
     pub fn require_tags_used(&mut self) -> Result<(), Diagnostics> {
         self.tags.require_declared(&self.declared_tags)?;
         let mut seen = HashSet::new();
-        while let Some(unused) = self.switches.first_unused() {
+        while let Some(unused) = self.bare_tags.first_unused() {
             let Some(path) = self.unvisited.pop() else {
                 return Err(load_error(format!("tag {unused:?} not used in any file")).into());
             };
@@ -52,8 +52,8 @@ impl Loader {
             // Tags are for the main module. In another, every one is off.
             let is_foreign = !self.tags.values.is_empty() && self.is_foreign(&file);
             let is_included = match is_foreign {
-                true => Switches::new(&[]).include(&file)?,
-                false => self.switches.include(&file)?,
+                true => BareTags::new(&[]).include(&file)?,
+                false => self.bare_tags.include(&file)?,
             };
             included.extend(is_included.then_some(file));
         }

@@ -80,7 +80,7 @@ fn compile(source: &str) -> CallResult<(Pattern, usize)> {
     let source = at_most_mib(MAX_PATTERN_MIB, source).map_err(|_| too_large())?;
     let (rewritten, names, width) = rewrite::rewrite(source).map_err(invalid)?;
     let classes = rewritten.matches(r"\p").chain(rewritten.matches(r"\P"));
-    let steps_per_place = match classes.count() {
+    let steps_per_position = match classes.count() {
         0 => 16,
         1..=MAX_UNICODE_CLASSES => 2048,
         _ => return Err(too_large()),
@@ -95,7 +95,7 @@ fn compile(source: &str) -> CallResult<(Pattern, usize)> {
                     steps: 256
                         + width
                             .unrolled()
-                            .saturating_mul(steps_per_place)
+                            .saturating_mul(steps_per_position)
                             .min(mib << 16),
                 };
                 return Ok((pattern, mib));

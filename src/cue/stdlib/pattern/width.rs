@@ -33,9 +33,9 @@ impl Width {
         self.add(self.last.saturating_mul(max.saturating_sub(1)));
     }
 
-    fn add(&mut self, places: usize) {
-        self.last = places;
-        self.unrolled = self.unrolled.saturating_add(places);
+    fn add(&mut self, positions: usize) {
+        self.last = positions;
+        self.unrolled = self.unrolled.saturating_add(positions);
     }
 
     pub fn unrolled(&self) -> usize {

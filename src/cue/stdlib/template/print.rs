@@ -45,11 +45,11 @@ impl<'w> Printer<'w> {
     }
 
     pub fn plain(&mut self, value: &Value) -> CallResult<()> {
-        let how = Directive {
+        let directive = Directive {
             verb: 'v',
             ..Directive::default()
         };
-        self.value(value, how)
+        self.value(value, directive)
     }
 
     /// Unless they are `all_spaced`, a space goes only between two values that are not strings.
@@ -64,37 +64,59 @@ impl<'w> Printer<'w> {
         Ok(())
     }
 
-    pub fn value(&mut self, value: &Value, how: Directive) -> CallResult<()> {
-        let as_source = how.sharp && how.verb == 'v';
-        let text = match (value, how.verb) {
-            (Value::Missing | Value::Null, 'v' | 'T') => Some(pad("<nil>", how)),
-            (_, 'T') => string(value.type_name().as_bytes(), Directive { verb: 's', ..how }),
+    pub fn value(&mut self, value: &Value, directive: Directive) -> CallResult<()> {
+        let as_source = directive.sharp && directive.verb == 'v';
+        let text = match (value, directive.verb) {
+            (Value::Missing | Value::Null, 'v' | 'T') => Some(pad("<nil>", directive)),
+            (_, 'T') => string(
+                value.type_name().as_bytes(),
+                Directive {
+                    verb: 's',
+                    ..directive
+                },
+            ),
             (_, 'p' | 'w') => None,
-            (Value::Bool(value), 'v' | 't') => Some(pad(&value.to_string(), how)),
-            (Value::Int(int, "uint8"), _) if as_source => {
-                integer(&(*int).into(), Directive { verb: 'x', ..how })
-            }
-            (Value::Int(int, _), 'c' | 'q' | 'U') => Some(character(*int, how)),
-            (Value::Int(int, _), _) => integer(&(*int).into(), how),
-            (Value::Float(float), _) => real(*float, how)?,
+            (Value::Bool(value), 'v' | 't') => Some(pad(&value.to_string(), directive)),
+            (Value::Int(int, "uint8"), _) if as_source => integer(
+                &(*int).into(),
+                Directive {
+                    verb: 'x',
+                    ..directive
+                },
+            ),
+            (Value::Int(int, _), 'c' | 'q' | 'U') => Some(character(*int, directive)),
+            (Value::Int(int, _), _) => integer(&(*int).into(), directive),
+            (Value::Float(float), _) => real(*float, directive)?,
             (Value::Big(big), verb) => Some(
                 match (big.0.to_bigint(), verb) {
-                    (Some(int), 's') => integer(&int, Directive { verb: 'd', ..how }),
-                    (Some(int), _) => integer(&int, how),
-                    (None, 'v' | 'g') if how.precision.is_none() => Some(pad(&big.1, how)),
+                    (Some(int), 's') => integer(
+                        &int,
+                        Directive {
+                            verb: 'd',
+                            ..directive
+                        },
+                    ),
+                    (Some(int), _) => integer(&int, directive),
+                    (None, 'v' | 'g') if directive.precision.is_none() => {
+                        Some(pad(&big.1, directive))
+                    }
                     (None, _) => None,
                 }
                 .ok_or_else(|| failure(format!("cannot print {} with %{verb}", value.kind())))?,
             ),
-            (Value::String(text), _) => string(text.as_bytes(), how),
-            (Value::Bytes(bytes), 's' | 'q' | 'x' | 'X') => string(bytes, how),
+            (Value::String(text), _) => string(text.as_bytes(), directive),
+            (Value::Bytes(bytes), 's' | 'q' | 'x' | 'X') => string(bytes, directive),
             (Value::Bytes(bytes), _) => {
                 let members = bytes.iter().map(|byte| (None, Value::byte(*byte)));
-                return self.members(if as_source { "[]byte" } else { "" }, members, how);
+                return self.members(if as_source { "[]byte" } else { "" }, members, directive);
             }
             (Value::List(list), _) => {
                 let members = list.iter().map(|element| (None, element.clone()));
-                return self.members(if as_source { value.type_name() } else { "" }, members, how);
+                return self.members(
+                    if as_source { value.type_name() } else { "" },
+                    members,
+                    directive,
+                );
             }
             (Value::Map(map), _) => {
                 let members = (map.iter())
@@ -102,7 +124,7 @@ impl<'w> Printer<'w> {
                 return self.members(
                     if as_source { value.type_name() } else { "map" },
                     members,
-                    how,
+                    directive,
                 );
             }
             _ => None,
@@ -110,11 +132,18 @@ impl<'w> Printer<'w> {
         if let Some(text) = text {
             return self.write(&text);
         }
-        self.write(&format!("%!{}({}", how.verb, value.type_name()))?;
+        self.write(&format!("%!{}({}", directive.verb, value.type_name()))?;
         if !value.is_nil() {
             self.write("=")?;
             let (verb, sharp) = ('v', false);
-            self.value(value, Directive { verb, sharp, ..how })?;
+            self.value(
+                value,
+                Directive {
+                    verb,
+                    sharp,
+                    ..directive
+                },
+            )?;
         }
         self.write(")")
     }
@@ -123,9 +152,9 @@ impl<'w> Printer<'w> {
         &mut self,
         heading: &str,
         members: impl Iterator<Item = (Option<Value>, Value)>,
-        how: Directive,
+        directive: Directive,
     ) -> CallResult<()> {
-        let (open, between, close, null) = match how.sharp && how.verb == 'v' {
+        let (open, between, close, null) = match directive.sharp && directive.verb == 'v' {
             true => ("{", ", ", "}", "interface {}(nil)"),
             false => ("[", " ", "]", "<nil>"),
         };
@@ -136,24 +165,24 @@ impl<'w> Printer<'w> {
                 self.write(between)?;
             }
             if let Some(key) = key {
-                self.value(&key, how)?;
+                self.value(&key, directive)?;
                 self.write(":")?;
             }
             match value {
                 Value::Null => self.write(null)?,
-                _ => descend(|| self.value(&value, how))?,
+                _ => descend(|| self.value(&value, directive))?,
             }
         }
         self.write(close)
     }
 }
 
-fn pad(text: &str, how: Directive) -> String {
-    if how.width == 0 {
+fn pad(text: &str, directive: Directive) -> String {
+    if directive.width == 0 {
         return text.to_owned();
     }
-    let missing = how.width.saturating_sub(text.chars().count());
-    match (how.left, how.zero) {
+    let missing = directive.width.saturating_sub(text.chars().count());
+    match (directive.left, directive.zero) {
         (true, _) => text.to_owned() + &" ".repeat(missing),
         (false, true) => "0".repeat(missing) + text,
         (false, false) => " ".repeat(missing) + text,
@@ -161,22 +190,22 @@ fn pad(text: &str, how: Directive) -> String {
 }
 
 /// Zeros go after the sign and the prefix, which does not count towards the width.
-fn signed(is_negative: bool, prefix: &str, digits: &str, how: Directive) -> String {
+fn signed(is_negative: bool, prefix: &str, digits: &str, directive: Directive) -> String {
     let sign = match is_negative {
         true => "-",
-        false if how.plus => "+",
-        false if how.space => " ",
+        false if directive.plus => "+",
+        false if directive.space => " ",
         false => "",
     };
-    let zeros = match how.zero && !how.left {
-        true => "0".repeat(how.width.saturating_sub(sign.len() + digits.len())),
+    let zeros = match directive.zero && !directive.left {
+        true => "0".repeat(directive.width.saturating_sub(sign.len() + digits.len())),
         false => String::new(),
     };
-    pad(&[sign, prefix, &zeros, digits].concat(), how)
+    pad(&[sign, prefix, &zeros, digits].concat(), directive)
 }
 
-fn integer(int: &BigInt, mut how: Directive) -> Option<String> {
-    let (radix, prefix) = match how.verb {
+fn integer(int: &BigInt, mut directive: Directive) -> Option<String> {
+    let (radix, prefix) = match directive.verb {
         'v' | 'd' => (10, ""),
         'b' => (2, "0b"),
         'o' => (8, "0"),
@@ -185,96 +214,119 @@ fn integer(int: &BigInt, mut how: Directive) -> Option<String> {
         _ => return None,
     };
     let mut digits = int.magnitude().to_str_radix(radix);
-    if let Some(precision) = how.precision {
-        how.zero = false;
+    if let Some(precision) = directive.precision {
+        directive.zero = false;
         if precision == 0 && int.is_zero() {
-            return Some(pad("", how));
+            return Some(pad("", directive));
         }
         digits.insert_str(0, &"0".repeat(precision.saturating_sub(digits.len())));
     }
-    let is_prefixed = (how.sharp || how.verb == 'O') && !digits.starts_with(prefix);
+    let is_prefixed = (directive.sharp || directive.verb == 'O') && !digits.starts_with(prefix);
     let text = signed(
         int.is_negative(),
         if is_prefixed { prefix } else { "" },
         &digits,
-        how,
+        directive,
     );
-    Some(if how.verb == 'X' {
+    Some(if directive.verb == 'X' {
         text.to_uppercase()
     } else {
         text
     })
 }
 
-fn character(code: i64, how: Directive) -> String {
+fn character(code: i64, directive: Directive) -> String {
     let known = quote::rune(code);
-    match how.verb {
+    match directive.verb {
         'c' => pad(
             &known.unwrap_or(char::REPLACEMENT_CHARACTER).to_string(),
-            how,
+            directive,
         ),
-        'q' if how.plus => pad(&quote::character(code, quote::is_ascii), how),
-        'q' => pad(&quote::character(code, quote::is_print), how),
+        'q' if directive.plus => pad(&quote::character(code, quote::is_ascii), directive),
+        'q' => pad(&quote::character(code, quote::is_print), directive),
         _ => {
             let digits = format!("{code:04X}");
-            let zeros = "0".repeat(how.precision.unwrap_or(0).saturating_sub(digits.len()));
-            let shown = known.filter(|known| how.sharp && quote::is_print(*known));
+            let zeros = "0".repeat(
+                directive
+                    .precision
+                    .unwrap_or(0)
+                    .saturating_sub(digits.len()),
+            );
+            let shown = known.filter(|known| directive.sharp && quote::is_print(*known));
             let shown = shown.map(|shown| format!(" '{shown}'")).unwrap_or_default();
             pad(
                 &format!("U+{zeros}{digits}{shown}"),
-                Directive { zero: false, ..how },
+                Directive {
+                    zero: false,
+                    ..directive
+                },
             )
         }
     }
 }
 
-fn real(value: f64, how: Directive) -> CallResult<Option<String>> {
-    let (style, usual) = match how.verb {
+fn real(value: f64, directive: Directive) -> CallResult<Option<String>> {
+    let (style, usual) = match directive.verb {
         'v' => ('g', -1),
         'f' | 'F' => ('f', 6),
-        'e' | 'E' => (how.verb, 6),
-        'g' | 'G' | 'x' | 'X' | 'b' => (how.verb, -1),
+        'e' | 'E' => (directive.verb, 6),
+        'g' | 'G' | 'x' | 'X' | 'b' => (directive.verb, -1),
         _ => return Ok(None),
     };
-    if how.sharp && how.verb != 'v' {
+    if directive.sharp && directive.verb != 'v' {
         return Err(failure("the flag # is not supported for a float"));
     }
-    let precision = how.precision.map_or(usual, |digits| digits as i64);
+    let precision = directive.precision.map_or(usual, |digits| digits as i64);
     let digits = float::format(value.abs(), style, precision, 64)?;
-    Ok(Some(signed(value.is_sign_negative(), "", &digits, how)))
+    Ok(Some(signed(
+        value.is_sign_negative(),
+        "",
+        &digits,
+        directive,
+    )))
 }
 
-fn string(bytes: &[u8], how: Directive) -> Option<String> {
-    let max = how.precision.unwrap_or(usize::MAX);
-    if let 'x' | 'X' = how.verb {
-        let prefix = if how.sharp { "0x" } else { "" };
+fn string(bytes: &[u8], directive: Directive) -> Option<String> {
+    let max = directive.precision.unwrap_or(usize::MAX);
+    if let 'x' | 'X' = directive.verb {
+        let prefix = if directive.sharp { "0x" } else { "" };
         let mut text = String::new();
         for (index, byte) in bytes.iter().take(max).enumerate() {
-            text.push_str(if index > 0 && how.space { " " } else { "" });
-            text.push_str(if index == 0 || how.space { prefix } else { "" });
+            text.push_str(if index > 0 && directive.space {
+                " "
+            } else {
+                ""
+            });
+            text.push_str(if index == 0 || directive.space {
+                prefix
+            } else {
+                ""
+            });
             text.push_str(&hex::encode([*byte]));
         }
         return Some(pad(
-            &if how.verb == 'X' {
+            &if directive.verb == 'X' {
                 text.to_uppercase()
             } else {
                 text
             },
-            how,
+            directive,
         ));
     }
     // No character is longer than four bytes.
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(max.saturating_mul(4))]);
-    let cut = how.precision.and_then(|max| text.char_indices().nth(max));
+    let cut = directive
+        .precision
+        .and_then(|max| text.char_indices().nth(max));
     let text = &text[..cut.map_or(text.len(), |(end, _)| end)];
     let is_raw = |c: char| c == '\t' || !c.is_ascii_control() && !matches!(c, '`' | '\u{feff}');
-    let quoted = match how.verb {
-        'v' if how.sharp => quote::string(text, quote::is_print),
-        'v' | 's' => return Some(pad(text, how)),
-        'q' if how.sharp && text.chars().all(is_raw) => format!("`{text}`"),
-        'q' if how.plus => quote::string(text, quote::is_ascii),
+    let quoted = match directive.verb {
+        'v' if directive.sharp => quote::string(text, quote::is_print),
+        'v' | 's' => return Some(pad(text, directive)),
+        'q' if directive.sharp && text.chars().all(is_raw) => format!("`{text}`"),
+        'q' if directive.plus => quote::string(text, quote::is_ascii),
         'q' => quote::string(text, quote::is_print),
         _ => return None,
     };
-    Some(pad(&quoted, how))
+    Some(pad(&quoted, directive))
 }

@@ -29,18 +29,19 @@ impl Printer<'_> {
         while let Some((text, rest)) = format.rest.split_once('%') {
             self.write(text)?;
             (format.rest, format.has_bad_index) = (rest, false);
-            let Some(how) = format.directive(self)? else {
+            let Some(directive) = format.directive(self)? else {
                 self.write("%!(NOVERB)")?;
                 break;
             };
-            match how.verb {
+            match directive.verb {
                 '%' => self.write("%")?,
                 verb if format.has_bad_index => self.write(&format!("%!{verb}(BADINDEX)"))?,
                 verb => match format.argument() {
                     Some(argument) => {
                         // `%+v` asks for the names of fields, not for a sign.
-                        let plus = how.plus && (verb != 'v' || matches!(argument, Value::Big(_)));
-                        self.value(argument, Directive { plus, ..how })?;
+                        let plus =
+                            directive.plus && (verb != 'v' || matches!(argument, Value::Big(_)));
+                        self.value(argument, Directive { plus, ..directive })?;
                     }
                     None => self.write(&format!("%!{verb}(MISSING)"))?,
                 },
@@ -65,7 +66,7 @@ impl<'a> Format<'a> {
     /// Reads what follows a `%`. There is none if the format ends before a verb.
     fn directive(&mut self, out: &mut Printer) -> CallResult<Option<Directive>> {
         let flags = self.take_while(|c| "-+ #0".contains(c));
-        let mut how = Directive {
+        let mut directive = Directive {
             left: flags.contains('-'),
             plus: flags.contains('+'),
             space: flags.contains(' '),
@@ -78,13 +79,13 @@ impl<'a> Format<'a> {
             chose = false;
             match self.size_argument() {
                 Some(width) => {
-                    how.width = width.unsigned_abs() as usize;
-                    how.left |= width < 0;
+                    directive.width = width.unsigned_abs() as usize;
+                    directive.left |= width < 0;
                 }
                 None => out.write("%!(BADWIDTH)")?,
             }
         } else if let Some(width) = self.size() {
-            how.width = width;
+            directive.width = width;
             self.has_bad_index |= chose;
         }
         if self.rest.len() > 1 && self.eat('.') {
@@ -92,12 +93,12 @@ impl<'a> Format<'a> {
             chose = self.argument_index(out)?;
             if self.eat('*') {
                 chose = false;
-                how.precision = self.size_argument().and_then(|size| size.try_into().ok());
-                if how.precision.is_none() {
+                directive.precision = self.size_argument().and_then(|size| size.try_into().ok());
+                if directive.precision.is_none() {
                     out.write("%!(BADPREC)")?;
                 }
             } else {
-                how.precision = self.size().or(Some(0));
+                directive.precision = self.size().or(Some(0));
             }
         }
         if !chose {
@@ -106,7 +107,7 @@ impl<'a> Format<'a> {
         let mut rest = self.rest.chars();
         let verb = rest.next();
         self.rest = rest.as_str();
-        Ok(verb.map(|verb| Directive { verb, ..how }))
+        Ok(verb.map(|verb| Directive { verb, ..directive }))
     }
 
     /// Reads a `[2]`, and says whether there was one.

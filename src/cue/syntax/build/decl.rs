@@ -6,10 +6,10 @@ use super::Builder;
 use crate::Span;
 use crate::syntax::ast::*;
 use crate::syntax::token::Token;
-use crate::syntax::{Refusal, hints};
+use crate::syntax::{SyntaxError, hints};
 
 /// A field up to its colon.
-pub struct Heading {
+pub struct FieldHead {
     alias: Option<Ident>,
     label: Label,
     presence: Presence,
@@ -40,10 +40,10 @@ impl Builder<'_> {
         File { decls, end }
     }
 
-    pub fn package(&self, keyword: Token, name: Token) -> Result<Decl, Refusal> {
+    pub fn package(&self, keyword: Token, name: Token) -> Result<Decl, SyntaxError> {
         let name = self.binding(&name)?;
         if name.name.contains('#') {
-            return Err(self.refuse(name.span, format!("invalid package name {}", name.name)));
+            return Err(self.error_at(name.span, format!("invalid package name {}", name.name)));
         }
         let span = keyword.span.to(name.span);
         Ok(decl(DeclKind::Package(name), span, keyword.gap))
@@ -68,17 +68,17 @@ impl Builder<'_> {
         )
     }
 
-    pub fn import(&self, name: Option<Token>, path: Token) -> Result<Import, Refusal> {
+    pub fn import(&self, name: Option<Token>, path: Token) -> Result<Import, SyntaxError> {
         let written = self.text(path.span);
         let is_allowed = |c: char| c.is_alphanumeric() || "-._~/:@+".contains(c);
         let unquoted = written
             .strip_prefix('"')
             .and_then(|rest| rest.strip_suffix('"'))
             .filter(|path| !path.is_empty() && path.chars().all(is_allowed))
-            .ok_or_else(|| self.refuse(path.span, format!("invalid import path {written}")))?;
+            .ok_or_else(|| self.error_at(path.span, format!("invalid import path {written}")))?;
         let ident = name.as_ref().map(|name| self.binding(name)).transpose()?;
         if let Some(ident) = ident.as_ref().filter(|ident| ident.name.contains('#')) {
-            return Err(self.refuse(ident.span, "cannot import a package as a definition"));
+            return Err(self.error_at(ident.span, "cannot import a package as a definition"));
         }
         let end = path.span;
         let first = name.unwrap_or(path);
@@ -91,12 +91,12 @@ impl Builder<'_> {
         })
     }
 
-    pub fn heading(&self, mut expr: Expr, presence: Presence) -> Result<Heading, Refusal> {
+    pub fn field_head(&self, mut expr: Expr, presence: Presence) -> Result<FieldHead, SyntaxError> {
         let (span, mut gap) = (expr.span, take(&mut expr.gap));
         let (alias, mut expr) = split_alias(expr);
         gap.prepend(take(&mut expr.gap));
         let label = self.label(expr, &mut gap)?;
-        Ok(Heading {
+        Ok(FieldHead {
             alias,
             label,
             presence,
@@ -106,7 +106,7 @@ impl Builder<'_> {
     }
 
     /// Comments inside a pattern's brackets move to `before`.
-    fn label(&self, expr: Expr, before: &mut Gap) -> Result<Label, Refusal> {
+    fn label(&self, expr: Expr, before: &mut Gap) -> Result<Label, SyntaxError> {
         let span = expr.span;
         let kind = match expr.kind {
             ExprKind::Ident(name) => {
@@ -132,7 +132,7 @@ impl Builder<'_> {
                     ],
                 ) = <[Decl; 1]>::try_from(list.decls)
                 else {
-                    return Err(self.refuse(span, "a pattern must hold exactly one expression"));
+                    return Err(self.error_at(span, "a pattern must hold exactly one expression"));
                 };
                 let spacing = Spacing::Line;
                 let comments = trailing_comment
@@ -147,8 +147,8 @@ impl Builder<'_> {
                 LabelKind::Pattern { alias, filter }
             }
             _ => {
-                let refusal = self.refuse(span, "expected a label before ':'");
-                return Err(Box::new(refusal.with_hint(hints::for_label(&expr))));
+                let error = self.error_at(span, "expected a label before ':'");
+                return Err(Box::new(error.with_hint(hints::for_label(&expr))));
             }
         };
         Ok(Label { kind, span })
@@ -157,39 +157,39 @@ impl Builder<'_> {
     /// `a: b: value`, where the attributes belong to the last label.
     pub fn field(
         &self,
-        mut headings: Vec<Heading>,
+        mut field_heads: Vec<FieldHead>,
         mut value: Expr,
         attributes: Vec<Token>,
-    ) -> Result<Decl, Refusal> {
+    ) -> Result<Decl, SyntaxError> {
         let end = attributes.last().map_or(value.span, |last| last.span);
         let mut attributes = attributes.iter().map(|each| self.attribute(each)).collect();
         loop {
-            let heading = headings.pop().expect("the grammar demands a label");
-            let span = heading.span.to(end);
+            let field_head = field_heads.pop().expect("the grammar demands a label");
+            let span = field_head.span.to(end);
             let field = DeclKind::Field(Box::new(Field {
-                alias: heading.alias,
-                label: heading.label,
-                presence: heading.presence,
+                alias: field_head.alias,
+                label: field_head.label,
+                presence: field_head.presence,
                 value,
                 attributes: take(&mut attributes),
             }));
-            if headings.is_empty() {
-                return Ok(decl(field, span, heading.gap));
+            if field_heads.is_empty() {
+                return Ok(decl(field, span, field_head.gap));
             }
             let inner = ExprKind::Struct(Block {
                 decls: vec![Decl::new(field, span)],
                 close: Gap::default(),
                 braceless: true,
             });
-            value = self.node(inner, span, heading.gap)?;
+            value = self.node(inner, span, field_head.gap)?;
         }
     }
 
-    pub fn embedding(&self, expr: Expr) -> Result<Decl, Refusal> {
+    pub fn embedding(&self, expr: Expr) -> Result<Decl, SyntaxError> {
         if let ExprKind::Alias(Ident { name, .. }, _) = &expr.kind {
-            let refusal = self.refuse(expr.span, "expected ':' after a label, found '='");
+            let error = self.error_at(expr.span, "expected ':' after a label, found '='");
             let hint = format!("write `{name}: value` for a field, or `let {name} = value`");
-            return Err(Box::new(refusal.with_hint(hint)));
+            return Err(Box::new(error.with_hint(hint)));
         }
         Ok(self.element(expr))
     }
@@ -241,7 +241,7 @@ impl Builder<'_> {
         first: Token,
         second: Option<Token>,
         source: Expr,
-    ) -> Result<Clause, Refusal> {
+    ) -> Result<Clause, SyntaxError> {
         let (key, value) = match second {
             Some(second) => (Some(self.binding(&first)?), second),
             None => (None, first),

@@ -7,7 +7,7 @@ use std::vec::IntoIter;
 use super::Builder;
 use super::decl::attach_trailing_comments;
 use crate::Span;
-use crate::syntax::Refusal;
+use crate::syntax::SyntaxError;
 use crate::syntax::ast::*;
 use crate::syntax::literal::Decoder;
 use crate::syntax::token::{Kind, Literal, Operator, Token};
@@ -41,7 +41,7 @@ impl Builder<'_> {
         leaf(kind, token)
     }
 
-    pub fn string(&self, token: Token) -> Result<Expr, Refusal> {
+    pub fn string(&self, token: Token) -> Result<Expr, SyntaxError> {
         let raw = self.text(token.span);
         let inner = &raw[1..raw.len() - 1];
         let is_plain = |byte| matches!(byte, b' '..=b'~') && byte != b'\\';
@@ -67,7 +67,7 @@ impl Builder<'_> {
         middle: Vec<(Expr, Token)>,
         last: Expr,
         tail: Token,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr, SyntaxError> {
         let span = head.span.to(tail.span);
         let decoder = Decoder::new(self.source, span);
         let parts = middle.into_iter().chain([(last, tail)]);
@@ -76,7 +76,7 @@ impl Builder<'_> {
             head: self.fragment(&decoder, head.span)?,
             parts: parts
                 .map(|(expr, piece)| Ok((expr, self.fragment(&decoder, piece.span)?)))
-                .collect::<Result<_, Refusal>>()?,
+                .collect::<Result<_, SyntaxError>>()?,
         };
         self.node(
             ExprKind::Interpolation(Box::new(interpolation)),
@@ -85,7 +85,7 @@ impl Builder<'_> {
         )
     }
 
-    fn fragment(&self, decoder: &Decoder, span: Span) -> Result<Fragment, Refusal> {
+    fn fragment(&self, decoder: &Decoder, span: Span) -> Result<Fragment, SyntaxError> {
         Ok(Fragment {
             value: decoder.decode(span)?.into(),
             raw: self.text(span).replace('\r', "").into(),
@@ -98,7 +98,7 @@ impl Builder<'_> {
         open: Token,
         mut decls: Vec<Decl>,
         mut close: Token,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr, SyntaxError> {
         attach_trailing_comments(&mut decls, &mut close.gap);
         decls.shrink_to_fit();
         let block = Block {
@@ -109,18 +109,18 @@ impl Builder<'_> {
         self.node(kind(block), open.span.to(close.span), open.gap)
     }
 
-    pub fn paren(&self, open: Token, inner: Expr, close: Token) -> Result<Expr, Refusal> {
+    pub fn paren(&self, open: Token, inner: Expr, close: Token) -> Result<Expr, SyntaxError> {
         let kind = ExprKind::Paren(Box::new(inner), close.gap);
         self.node(kind, open.span.to(close.span), open.gap)
     }
 
-    pub fn alias(&self, name: Token, value: Expr) -> Result<Expr, Refusal> {
+    pub fn alias(&self, name: Token, value: Expr) -> Result<Expr, SyntaxError> {
         let span = name.span.to(value.span);
         let kind = ExprKind::Alias(self.declared(&name)?, Box::new(value));
         self.node(kind, span, name.gap)
     }
 
-    pub fn selector(&self, base: Expr, mut name: Token) -> Result<Expr, Refusal> {
+    pub fn selector(&self, base: Expr, mut name: Token) -> Result<Expr, SyntaxError> {
         let (span, gap) = (name.span, take(&mut name.gap));
         let written = self.text(span);
         let is_simple = written.starts_with('"') && !written.contains('\n');
@@ -128,7 +128,7 @@ impl Builder<'_> {
             Kind::Name => LabelKind::Ident(self.intern(written)),
             _ => match self.string(name)?.kind {
                 ExprKind::String(text) if is_simple => LabelKind::String(text),
-                _ => return Err(self.refuse(span, "expected a name or a plain string after '.'")),
+                _ => return Err(self.error_at(span, "expected a name or a plain string after '.'")),
             },
         };
         let label = Box::new(Label { kind, span });
@@ -143,7 +143,7 @@ impl Builder<'_> {
         mut index: Expr,
         comma: Option<()>,
         close: Token,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr, SyntaxError> {
         if comma.is_some() {
             index.span.end = close.span.start;
             let mut inside = close.gap;
@@ -166,14 +166,19 @@ impl Builder<'_> {
         low: Option<Expr>,
         high: Option<Expr>,
         close: Token,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr, SyntaxError> {
         base.gap.prepend(close.gap);
         self.suffixed(base, close.span, |base| {
             ExprKind::Slice(base, low.map(Box::new), high.map(Box::new))
         })
     }
 
-    pub fn call(&self, base: Expr, arguments: Vec<Expr>, close: Token) -> Result<Expr, Refusal> {
+    pub fn call(
+        &self,
+        base: Expr,
+        arguments: Vec<Expr>,
+        close: Token,
+    ) -> Result<Expr, SyntaxError> {
         self.suffixed(base, close.span, |base| {
             ExprKind::Call(base, arguments, close.gap)
         })
@@ -185,12 +190,12 @@ impl Builder<'_> {
         mut base: Expr,
         end: Span,
         kind: impl FnOnce(Box<Expr>) -> ExprKind,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr, SyntaxError> {
         let (span, gap) = (base.span.to(end), take(&mut base.gap));
         self.node(kind(Box::new(base)), span, gap)
     }
 
-    pub fn unary(&self, operator: Token, operand: Expr) -> Result<Expr, Refusal> {
+    pub fn unary(&self, operator: Token, operand: Expr) -> Result<Expr, SyntaxError> {
         let op = match operator.kind {
             Kind::UnaryOrBinary(Operator(op, _)) => op,
             _ => UnaryOp::Not,
@@ -208,7 +213,7 @@ impl Builder<'_> {
     }
 
     /// Groups a run of operations by precedence.
-    pub fn chain(&self, first: Expr, rest: Vec<Operation>) -> Result<Expr, Refusal> {
+    pub fn chain(&self, first: Expr, rest: Vec<Operation>) -> Result<Expr, SyntaxError> {
         self.bind_tighter(first, &mut rest.into_iter().peekable(), 0)
     }
 
@@ -219,7 +224,7 @@ impl Builder<'_> {
         mut left: Expr,
         rest: &mut Peekable<IntoIter<Operation>>,
         floor: u8,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr, SyntaxError> {
         while let Some(level) = rest.peek().map(|next| next.op.precedence()) {
             if level <= floor {
                 break;

@@ -11,10 +11,10 @@ use rustc_hash::FxHashSet;
 
 use super::ast::{Expr, ExprKind, File, Gap, Ident, Spacing};
 use super::token::Token;
-use super::{MAX_NESTING, Refusal, refuse, too_deep};
+use super::{MAX_NESTING, SyntaxError, error_at, too_deep};
 use crate::{Source, Span};
 
-pub use decl::Heading;
+pub use decl::FieldHead;
 
 pub enum Parsed {
     File(File),
@@ -34,10 +34,10 @@ impl Builder<'_> {
     }
 
     fn intern(&self, text: &str) -> Arc<str> {
-        let mut spellings = self.interned.borrow_mut();
-        spellings.get(text).cloned().unwrap_or_else(|| {
+        let mut interned = self.interned.borrow_mut();
+        interned.get(text).cloned().unwrap_or_else(|| {
             let new = Arc::<str>::from(text);
-            spellings.insert(new.clone());
+            interned.insert(new.clone());
             new
         })
     }
@@ -46,12 +46,12 @@ impl Builder<'_> {
         &self.source.text()[span.range()]
     }
 
-    fn refuse(&self, span: Span, message: impl Into<String>) -> Refusal {
-        refuse(self.source, span, message)
+    fn error_at(&self, span: Span, message: impl Into<String>) -> SyntaxError {
+        error_at(self.source, span, message)
     }
 
     /// Every node with children is made here, so no tree is too deep to walk or drop.
-    fn node(&self, kind: ExprKind, span: Span, gap: Gap) -> Result<Expr, Refusal> {
+    fn node(&self, kind: ExprKind, span: Span, gap: Gap) -> Result<Expr, SyntaxError> {
         let node = Expr::new(kind, span);
         if node.height > MAX_NESTING {
             return Err(too_deep(self.source, span));
@@ -60,10 +60,10 @@ impl Builder<'_> {
     }
 
     /// A name that is being declared.
-    fn declared(&self, token: &Token) -> Result<Ident, Refusal> {
+    fn declared(&self, token: &Token) -> Result<Ident, SyntaxError> {
         let (name, span) = (self.text(token.span), token.span);
         if matches!(name, "null" | "true" | "false") {
-            return Err(self.refuse(span, format!("{name} cannot be redefined")));
+            return Err(self.error_at(span, format!("{name} cannot be redefined")));
         }
         self.unreserved(name, span)?;
         let name = name.into();
@@ -71,18 +71,18 @@ impl Builder<'_> {
     }
 
     /// A name that `let`, `for`, `package` or `import` declares.
-    pub fn binding(&self, token: &Token) -> Result<Ident, Refusal> {
+    pub fn binding(&self, token: &Token) -> Result<Ident, SyntaxError> {
         match self.text(token.span) {
             word @ ("for" | "in" | "if" | "let") => {
-                Err(self.refuse(token.span, format!("expected a name, found '{word}'")))
+                Err(self.error_at(token.span, format!("expected a name, found '{word}'")))
             }
             _ => self.declared(token),
         }
     }
 
-    fn unreserved(&self, name: &str, span: Span) -> Result<(), Refusal> {
+    fn unreserved(&self, name: &str, span: Span) -> Result<(), SyntaxError> {
         if name.starts_with("__") {
-            return Err(self.refuse(span, "identifiers starting with '__' are reserved"));
+            return Err(self.error_at(span, "identifiers starting with '__' are reserved"));
         }
         Ok(())
     }
@@ -105,8 +105,8 @@ impl Gap {
             return None;
         }
         let mut comments = std::mem::take(&mut self.comments).into_iter();
-        let remark = comments.next();
+        let trailing = comments.next();
         self.comments = comments.collect();
-        remark.map(|comment| comment.text)
+        trailing.map(|comment| comment.text)
     }
 }

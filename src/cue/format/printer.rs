@@ -46,7 +46,7 @@ struct Line {
 }
 
 #[derive(Default)]
-pub struct Page {
+pub struct Printer {
     style: Style,
     done: Vec<Line>,
     line: Line,
@@ -56,11 +56,11 @@ pub struct Page {
     indent: usize,
 }
 
-impl Page {
-    pub fn new(style: Style) -> Page {
-        Page {
+impl Printer {
+    pub fn new(style: Style) -> Printer {
+        Printer {
             style,
-            ..Page::default()
+            ..Printer::default()
         }
     }
 
@@ -129,7 +129,7 @@ impl Page {
     }
 
     /// Lines that `body` starts go one level in.
-    pub fn indented(&mut self, body: impl FnOnce(&mut Page)) {
+    pub fn indented(&mut self, body: impl FnOnce(&mut Printer)) {
         self.flush_line_break();
         self.offers.push(false);
         body(self);
@@ -138,10 +138,10 @@ impl Page {
         }
     }
 
-    /// Like [`Page::indented`] for a `body` that starts a line, but the offer stays on the stack.
+    /// Like [`Printer::indented`] for a `body` that starts a line, but the offer stays on the stack.
     /// Each enclosing level then pops the offer of the one within it, which reproduces how cue
     /// indents closing brackets.
-    pub fn indented_keeping_offer(&mut self, body: impl FnOnce(&mut Page)) {
+    pub fn indented_keeping_offer(&mut self, body: impl FnOnce(&mut Printer)) {
         self.offers.push(false);
         body(self);
         self.indent = self.indent.saturating_sub(1);
