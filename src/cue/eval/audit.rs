@@ -1,4 +1,4 @@
-//! The deep check: expands everything below a vertex, and finds what is wrong there.
+//! Expands everything below a vertex, and collects the errors that are found there.
 
 use std::sync::Arc;
 
@@ -15,9 +15,10 @@ use crate::syntax::descend;
 pub enum Strictness {
     /// Free of conflicts, as a definition must be.
     ConflictFree,
-    /// Reading nothing that a judged document lacks, as a rule's hidden fields must be.
+    /// It reads nothing that a judged document lacks. A rule's hidden fields are held to this
+    /// level.
     NoMissingReads,
-    /// With every expression evaluated, though types and constraints may remain.
+    /// Every expression in it can be evaluated, though types and constraints may remain.
     Complete,
     Concrete,
 }
@@ -45,13 +46,13 @@ struct Audit {
     all: Option<Vec<(VertexId, AuditFinding)>>,
     summary: AuditSummary,
     conflicts: usize,
-    /// This is the quick first pass, which skips validators and the vertices that would have to try
-    /// alternatives.
+    /// This is the quick first pass. It skips validators, and vertices whose alternatives would
+    /// have to be tried.
     is_quick_pass: bool,
     /// The quick pass skipped something, so a full one is needed.
     needs_full_pass: bool,
-    /// In a judgement, a constraint on an unknown is undecided even in a definition, since a
-    /// conflict would count there too.
+    /// A rule is being judged. A constraint on an unknown is then reported as undecided at every
+    /// strictness, even in a definition, because it may turn out to be a conflict.
     is_judging: bool,
 }
 
@@ -118,9 +119,11 @@ impl Evaluator {
         }
     }
 
-    /// Audits a value, and stops at the first conflict. It looks first where no alternatives need
-    /// trying, so that a wrong arm of a recursive schema fails before the recursion, and the cost
-    /// stays linear.
+    /// Audits a value, and stops at the first conflict.
+    ///
+    /// A quick pass comes first, over the parts that have no alternatives to try. A wrong arm of a
+    /// recursive schema therefore fails before the recursion is entered, which keeps the cost
+    /// linear.
     pub(super) fn audit(&mut self, vertex: VertexId, strictness: Strictness) -> AuditSummary {
         let mut audit = Audit {
             is_quick_pass: true,
@@ -252,8 +255,8 @@ impl Evaluator {
         }
         let is_complete = !matches!(self.vertices[vertex].outcome, VertexOutcome::Failed(_));
         let has_new_conflict = audit.conflicts > conflicts_before;
-        // Outside a judgement, a conflict in a field makes the struct's own checks needless. In
-        // one, the host may waive that conflict, so they must still run.
+        // Normally a conflict in a field makes it needless to run the struct's own validators. In a
+        // judgement the host may waive that conflict, so they must still run.
         let skips_validators = has_new_conflict && !audit.is_judging;
         if is_complete && !skips_validators && !audit.should_stop() {
             let checks = &self.vertices[vertex].extras().checks;
@@ -283,9 +286,9 @@ impl Evaluator {
         }
     }
 
-    /// Audits a required field, `x!`, that has no value. That fails only where a concrete value is
-    /// needed, or in a judged document, which can never gain the field. So it does not otherwise
-    /// prune a disjunct.
+    /// Audits a required field, `x!`, that has no value. The missing value is an error only where a
+    /// concrete value is needed, or in a judged document, which can never gain the field. Anywhere
+    /// else it is not, so it does not eliminate an arm of a disjunction.
     fn audit_required(
         &mut self,
         parent: VertexId,

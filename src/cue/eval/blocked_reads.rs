@@ -1,5 +1,4 @@
-//! Records the nodes that a reader of an unknown value will read once the blocked code behind that
-//! value has run.
+//! Finds the dependencies of code that is *blocked*: it cannot run until an unknown is known.
 //!
 //! ```cue
 //! a: [if site.big {large.id}, small.id][0]
@@ -22,7 +21,7 @@ use crate::syntax::descend;
 
 #[derive(Default)]
 pub struct BlockedReads {
-    /// The program has nodes, and some body has been blocked.
+    /// The program has nodes, and some body has been blocked. Until then there is nothing to read.
     is_possible: bool,
     /// A cache of what the blocked bodies of each vertex read. Filling in a result clears it.
     reads: FxHashMap<(VertexId, ReadExtent), Taint>,
@@ -35,12 +34,13 @@ enum ReadExtent {
     Whole,
     /// Only its own bodies.
     OwnBodies,
-    /// The bodies of its ancestors, as far as they set this field.
+    /// The blocked bodies of its ancestors, but only the parts of them that set this field.
     OuterBodies,
 }
 
 impl BlockedReads {
-    /// To be called when a body is blocked in a program with nodes. Until then reads cost nothing.
+    /// Must be called when a body is blocked in a program with nodes. Until then every read of
+    /// blocked code is skipped.
     pub fn enable(&mut self) {
         self.is_possible = true;
     }
@@ -96,7 +96,8 @@ impl Evaluator {
         if let Some(&reads) = self.blocked_reads.reads.get(&(vertex, extent)) {
             return self.taints.absorb(reads);
         }
-        // A body may read the very value that it is to give.
+        // A body may read the value that it sets, so an empty entry is cached first to end the
+        // recursion.
         self.blocked_reads
             .reads
             .insert((vertex, extent), Taint::CLEAN);

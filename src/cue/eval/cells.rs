@@ -1,11 +1,12 @@
 //! The results of nodes: structs, such as resources, whose values the host supplies later.
 //!
-//! A result is never unified into the root. A reference from outside a node reads the node's
-//! *cell* instead of its configuration, so the host may normalise a value without conflict.
-//! Until the cell is filled it holds a *draft*: what the configuration makes concrete, and unknown
-//! for the rest. Each attribute that is read has a *slot*, which lists its readers. A result can
-//! flip defaults and guards, so filling patches nothing: it resets the readers of the slots that
-//! changed, and they are computed again from their conjuncts when someone asks.
+//! A result is never unified into the root. A reference from outside a node reads the node's *cell*
+//! instead of its configuration, so the host may normalise a value without conflict. Until the cell
+//! is filled it holds a *draft*: what the configuration makes concrete, and unknown for the rest.
+//! Each attribute that is read has a *slot*, which lists its readers. A result can change which
+//! defaults and guards apply, so filling a cell does not update values in place. It resets the
+//! readers of the slots that changed, and they are computed again from their conjuncts when they
+//! are next needed.
 
 use std::sync::Arc;
 
@@ -24,7 +25,8 @@ pub type AttributeSlotId = Id<AttributeSlot>;
 
 #[derive(Default)]
 pub struct Cells {
-    /// The label of the field that marks a struct as a node, and the values of it that count.
+    /// The label of the field that marks a struct as a node, and the values that this field must
+    /// have.
     marker: Option<(Label, Vec<Data>)>,
     /// The label of the list fields, such as one of dependencies, whose entries only *mention*
     /// nodes. A copy of a node there is not a node itself.
@@ -120,7 +122,8 @@ impl Evaluator {
         self.cells.mentions = Some(self.program.labels.regular(&field.into()));
     }
 
-    /// A taint for values that come from outside the program, and that are never filled in.
+    /// A taint for values that come from outside the program. It is a read of a cell that is never
+    /// filled in.
     pub(super) fn external_taint(&mut self) -> super::taint::Taint {
         let cell = self.cells.at(Path::default());
         self.taints.of_read(self.cells.slot(cell, Label::NONE))
@@ -224,7 +227,8 @@ impl Evaluator {
     }
 
     /// Whether a vertex is a copy of a node inside another node, or an entry in a list of mentions.
-    /// Expanding one deeply would expand all that it mentions in turn, which is exponential.
+    /// Such a vertex must not be expanded deeply: that would also expand everything that it
+    /// mentions, which takes exponential time.
     pub(super) fn is_mention(&mut self, vertex: VertexId) -> bool {
         self.vertices[vertex].flags.on_data_path && self.has_marker(vertex) && !self.is_node(vertex)
             || self.mention_target(vertex).is_some()
@@ -239,8 +243,8 @@ impl Evaluator {
         is_group.then(|| self.path_of(group))
     }
 
-    /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a
-    /// definition.
+    /// The node that an expanded vertex stands for. That is the vertex itself if it is a node, or
+    /// else the node that it copies, as a hidden field, a let or a definition may.
     pub(super) fn underlying_node(&mut self, vertex: VertexId) -> Option<VertexId> {
         if self.vertices[vertex].state != VertexState::Done || !self.has_marker(vertex) {
             return None;
@@ -325,7 +329,8 @@ impl Evaluator {
                 let Some(own) = own else {
                     return Ok(None);
                 };
-                // What the draft reads is the node's dependency, not its reader's.
+                // What the draft reads is a dependency of the node, so it is not passed on to the
+                // reader.
                 let (draft, taint) = self.tracked(|ev| ev.draft(own));
                 for &source in self.taints.reads(taint) {
                     self.cells.slots[source].drafts.push(slot);
@@ -380,7 +385,7 @@ impl Evaluator {
                 }
                 Data::Struct(fields.into())
             }
-            // What the configuration leaves open, the provider may leave null.
+            // The provider may return null for an attribute that the configuration leaves open.
             _ => Data::Unknown(self.possible_kinds(chosen) | Kind::NULL),
         };
         Ok(if is_secret {

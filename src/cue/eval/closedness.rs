@@ -41,8 +41,8 @@ pub enum LayerRole {
     /// The files of a package, as a scope.
     Package(u16),
     Embedding(ExprId, u16),
-    /// A copy of this scope, in which the conjuncts that a reference copied still widen one
-    /// another.
+    /// The copy of a scope that a reference makes. Within it, the copied conjuncts still widen one
+    /// another as they did in the original.
     CopiedScope(Id<EnclosureLayer>),
     CopiedEmbedding(Id<EnclosureLayer>),
 }
@@ -164,7 +164,7 @@ impl Enclosures {
     }
 
     pub fn bytes(&self) -> usize {
-        // The tables take about twice as much again.
+        // The two hash tables take about twice the memory of the layers.
         3 * self.layers.bytes()
     }
 
@@ -172,8 +172,8 @@ impl Enclosures {
         enclosure.map_or(0, |id| self.layers[id].level)
     }
 
-    /// The `jump` of a new layer: past the next two jumps if they are equally long, and else to
-    /// `outer`.
+    /// The `jump` of a new layer inside `outer`. If the next two jumps from `outer` are equally
+    /// long, it leads to where the second ends. Otherwise it leads to `outer`.
     fn jump_within(&self, outer: Enclosure) -> Enclosure {
         let jump = |from: Enclosure| self.layers[from?].jump;
         let (near, far) = (jump(outer), jump(jump(outer)));
@@ -327,8 +327,9 @@ impl Evaluator {
         }
     }
 
-    /// Whether the scope `literal` embeds a definition in an ancestor of `below`, at `depth` or
-    /// deeper. A `...` on the way leaves what is below it open.
+    /// Whether the scope `literal` embeds a definition in an ancestor of `below` that lies at
+    /// `depth` or deeper. The search stops at an ancestor with a `...`, which leaves its fields
+    /// open.
     fn is_closed_by_scope(&self, below: VertexId, depth: u16, literal: Id<EnclosureLayer>) -> bool {
         let around = self
             .vertices
@@ -341,8 +342,9 @@ impl Evaluator {
             .any(|above| above.extras().closing_scopes.contains(&literal))
     }
 
-    /// The group, from `group` outwards, that does not allow a field. `known` has the answers for
-    /// groups that others may be embedded in.
+    /// The first group, from `group` outwards, that does not allow a field. `known` holds the
+    /// refusals of the groups that have been checked already, so that they are not worked out
+    /// again.
     fn refusing_group(
         &self,
         field: VertexId,

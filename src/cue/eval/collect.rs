@@ -51,7 +51,8 @@ impl Evaluator {
         let Gathering { marks, at, .. } = *gathering;
         let (operand, taint) = self.tracked(|ev| match marks {
             MarkHandling::Spread => ev.operand(vertex, at),
-            // Output shows a node's own configuration.
+            // With the focus inside a node, a read gives its configuration and not its result.
+            // Output shows the configuration.
             MarkHandling::Keep | MarkHandling::Reveal => {
                 ev.focused(vertex, |ev| ev.operand(vertex, at))
             }

@@ -1,11 +1,11 @@
 //! Runs the clauses of comprehensions.
 //!
-//! A clause that depends on an unknown neither yields nor fails. The rest is evaluated as if it had
-//! yielded once, which finds what the body would read, and each field that the body spells out gets
-//! a *placeholder*: a conjunct that makes it unknown. A false guard that read a node or a secret
-//! also leaves placeholders, so that the fields it might have set depend on what it read. So does
-//! an incomplete clause, since a field that is selected from its struct would otherwise keep its
-//! default.
+//! A clause that depends on an unknown neither yields nor fails. The later clauses are evaluated as
+//! if it had yielded once, which shows what the body would read. Each static field of the body then
+//! gets a *placeholder*: a conjunct that makes the field unknown. A false guard that read a node or
+//! a secret also leaves placeholders, so that the fields it might have set depend on what it read.
+//! So does an incomplete clause, since a field that is selected from its struct would otherwise
+//! keep its default.
 //!
 //! In a struct of a judged document, a clause that fails is a finding of its own. The other rounds
 //! of its loop and the rest of the struct are still judged, so that waiving it hides nothing else.
@@ -26,7 +26,8 @@ use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, IdRange, L
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
 
-/// The depth from which a recursion that no guard has ended is a structural cycle.
+/// A recursion that passes through guards is followed to this depth. Beyond it, the recursion is
+/// treated as a structural cycle.
 const MAX_GUARDED_RECURSION: u16 = 128;
 
 /// A body that may or may not apply, depending on an unknown.
@@ -34,8 +35,8 @@ const MAX_GUARDED_RECURSION: u16 = 128;
 pub struct BlockedBody {
     pub body: Conjunct,
     pub unknown: Unknown,
-    /// It will be a member whatever the unknown turns out to be. Only its index or label is not
-    /// known.
+    /// The body is sure to become a member, whatever the unknown turns out to be. Only its index or
+    /// its label is not known.
     pub is_certain: bool,
 }
 
@@ -53,11 +54,13 @@ pub enum PlaceholderReason {
 pub struct Yields {
     /// One iteration for each time that the body applies.
     each: Vec<Iteration>,
-    /// The keys that were bound, in order, with [`Label::NONE`] for each yield.
+    /// The keys that the loops bound, in order, with a [`Label::NONE`] for each yield. A task
+    /// compares these to tell whether the comprehension would now run differently.
     pub keys: Vec<Label>,
     /// What the clauses read, whether or not they yielded.
     taints: Vec<Taint>,
-    /// A clause that read a node or a secret let nothing through.
+    /// A clause that read a node or a secret yielded nothing: its guard was false, or its source
+    /// was empty.
     has_false_guard: bool,
     tolerance: ClauseTolerance,
     /// The faults that `tolerance` covered.
@@ -94,8 +97,8 @@ struct Iteration {
     is_guarded: bool,
     /// The unknown that an earlier clause depended on. That clause is assumed to yield once.
     assumed: Option<Unknown>,
-    /// The loop is over an unknown result of a host's function, which makes it unknown whatever its
-    /// guards say.
+    /// The loop is over an unknown result of a host's function. Its guards are then all taken to be
+    /// true, so that its result is unknown whatever they say.
     ignores_guards: bool,
 }
 
@@ -159,7 +162,8 @@ impl Evaluator {
                 (matches!(clause, Clause::If(_)), Members::new())
             }
             Err(EvalStop::Fault(fault)) if out.tolerance.covers(&fault) => {
-                // Any key will do, as long as the round differs from one whose guard is false.
+                // Some key is recorded, so that a failed round differs from one whose guard is
+                // false. Its value does not matter.
                 out.keys.push(Label::index(0));
                 out.faults.push(fault);
                 return Ok(());
@@ -241,7 +245,8 @@ impl Evaluator {
         }
         let read = self.taints.union(&yields.taints);
         let has_dynamic_labels = self.code().comprehensions[id].has_dynamic_labels;
-        // Fields that are spelled out carry the sensitivity themselves.
+        // Static fields get the sensitivity through their own conjuncts, so the struct needs it
+        // only if the body may declare others.
         (self.taints).absorb(if has_dynamic_labels {
             read
         } else {
@@ -269,8 +274,9 @@ impl Evaluator {
         Ok(TaskInputs::Labels(yields.keys))
     }
 
-    /// When all else has run, lets the comprehensions that wait for a key that the document lacks
-    /// go on without it.
+    /// Lets the comprehensions that are waiting for a key that the document lacks go on without it,
+    /// and says whether there were any. It is called once nothing else can run, when no default can
+    /// supply the key any more.
     pub(super) fn tolerate_missing_keys(&mut self, frame: usize) -> bool {
         let work = &mut self.stack[frame];
         let is_due = work.tolerance() == ClauseTolerance::Conflicts
@@ -292,8 +298,9 @@ impl Evaluator {
         }
     }
 
-    /// Adds the body that one iteration yields. A secret guard makes only the fields that the body
-    /// spells out sensitive, and the whole struct only if the body may declare others.
+    /// Adds the body that one iteration yields. A sensitive guard makes the static fields of the
+    /// body sensitive. It makes the whole struct sensitive only if the body may declare other
+    /// fields.
     fn add_yielded(&mut self, frame: usize, yielded: Conjunct, has_dynamic_labels: bool) {
         match (yielded.term, yielded.expr().map(|e| self.code().expr(e))) {
             (ConjunctTerm::Expr(body, env), Some(Expr::Struct(literal))) => {
@@ -387,8 +394,9 @@ impl Evaluator {
         }
     }
 
-    /// Passes a placeholder on to the fields that its value spells out. If the value may set more
-    /// than those, this vertex itself becomes unknown or incomplete, as the reason says.
+    /// Passes a placeholder on to the static fields of its value. If the value may set more than
+    /// those, this vertex itself becomes unknown or incomplete, according to the placeholder's
+    /// reason.
     pub(super) fn apply_placeholder(&mut self, frame: usize, placeholder: Conjunct) -> Eval<()> {
         let ConjunctTerm::Placeholder(value, reason) = placeholder.term else {
             return Ok(());
@@ -414,8 +422,8 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Gives a placeholder to each field that `body` spells out, and says whether the body has no
-    /// other effect.
+    /// Gives a placeholder to each static field of `body`, and says whether the body has no other
+    /// effect.
     fn add_placeholders(
         &mut self,
         frame: usize,
@@ -437,7 +445,7 @@ impl Evaluator {
                     },
                 ) => {
                     let own = &self.vertices[vertex];
-                    // A document's fields are what they are, whatever a rule might ask of them.
+                    // A rule cannot change a document's fields, so they need no placeholder.
                     if own.flags.is_document_struct && label.is_regular() {
                         continue;
                     }

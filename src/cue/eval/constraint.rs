@@ -107,7 +107,8 @@ impl LeafConstraints {
 
     pub fn merge(&mut self, other: &LeafConstraints) -> MergeResult {
         self.narrow(other.kind, other.origin)?;
-        // No check of `other` implies another, so they are compared only with those here.
+        // No check of `other` implies another of its own, so they are compared only with the checks
+        // of `self`.
         let is_implied = |check: &ValueCheck, by: &[ValueCheck]| {
             by.iter().any(|one| one.test.implies(&check.test))
         };
@@ -188,7 +189,8 @@ impl Predicate {
         }
     }
 
-    /// Whether `other` is a `!=` whose value this test already refuses, as `>5` does that of `!=3`.
+    /// Whether `other` is a `!=` whose value this test already rules out. For example, `>5` makes
+    /// `!=3` redundant.
     pub fn makes_exclusion_redundant(&self, other: &Predicate) -> bool {
         match (self, other) {
             (Predicate::Bound(BinaryOp::NotEqual, _), _) => false,

@@ -29,7 +29,8 @@ pub struct FollowedReferences {
 }
 
 impl FollowedReferences {
-    /// Notes a conjunct that says something of the value, as a mere reference does not.
+    /// Notes a conjunct that constrains the value itself, as opposed to a reference to other
+    /// conjuncts.
     pub fn note_content(&mut self, conjunct: Conjunct) {
         self.has_acyclic_conjunct |= !conjunct.cyclic;
     }
@@ -119,7 +120,8 @@ impl Evaluator {
         (closes(&via) || !own.conjuncts.iter().any(closes)).then_some(alias)
     }
 
-    /// Follows the repeated references, if something else keeps the recursion finite.
+    /// Follows the repeated references if the vertex has an acyclic conjunct, which keeps the
+    /// recursion finite. Says whether it followed any.
     pub(super) fn follow_repeats(&mut self, frame: usize) -> bool {
         let copies = &mut self.stack[frame].copies;
         if !copies.has_acyclic_conjunct || copies.repeats.is_empty() {
@@ -214,7 +216,8 @@ impl Evaluator {
         }
     }
 
-    /// Whether expanding the target might spare its conjuncts a second evaluation.
+    /// Whether the target may be a leaf. If so it is worth expanding, because its outcome can be
+    /// used in place of evaluating its conjuncts again.
     fn may_be_leaf(&self, target: VertexId) -> bool {
         let (own, code) = (&self.vertices[target], self.code());
         let declares_field = |operand| match code.expr(operand) {

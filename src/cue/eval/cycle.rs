@@ -6,10 +6,10 @@
 //! l: #L & {next: next: {}}      // sound: the data ends
 //! ```
 //!
-//! Each conjunct has a *trail* of the references that it was reached through. A reference whose
-//! target is on its trail, or is around the vertex itself, *repeats*. It is followed only if the
-//! vertex also has a conjunct that no repeated reference brought, and whatever it brings is
-//! marked cyclic, so recursion goes only as deep as the data does.
+//! Each conjunct has a *trail* of the references that it was reached through. A reference *repeats*
+//! if its target is on its trail, or is an ancestor of the vertex. It is followed only if the
+//! vertex also has a conjunct that no repeated reference brought, and whatever it brings is marked
+//! cyclic, so recursion goes only as deep as the data does.
 
 use super::Evaluator;
 use super::order::Anchor;
@@ -30,7 +30,7 @@ pub struct TrailStep {
     outer: Trail,
     /// For messages: the reference as written, and the trail that it was written on.
     citation: Option<(ExprId, Trail)>,
-    /// Where the copied conjuncts stand in the order of fields (see `order`).
+    /// The position at which the copied conjuncts count for the order of fields (see `order`).
     anchor: Anchor,
 }
 
@@ -56,7 +56,7 @@ impl Trails {
         self.0.bytes()
     }
 
-    /// Where a conjunct with this trail stands in the order of fields.
+    /// The position at which a conjunct with this trail counts for the order of fields.
     pub fn anchor(&self, trail: Trail) -> Anchor {
         trail.map_or(Anchor::None, |step| self.0[step].anchor)
     }
@@ -102,7 +102,8 @@ impl Trails {
         self.push(trail, step)
     }
 
-    /// The references that a reader would follow to get to a conjunct, last first.
+    /// The references, as they are written, that lead to a conjunct. The last to be followed comes
+    /// first.
     pub fn citations(&self, trail: Trail) -> impl Iterator<Item = ExprId> + '_ {
         let citation = |trail: Trail| self.0[trail?].citation;
         std::iter::successors(citation(trail), move |&(_, trail)| citation(trail))

@@ -35,10 +35,11 @@ pub enum DefaultStatus {
 /// The disjunctions in which an alternative took a default.
 #[derive(Clone)]
 pub struct DefaultHistory {
-    /// There are several if equal alternatives were merged.
+    /// The sequences of arms that lead to the alternative. There are several if equal alternatives
+    /// were merged.
     paths: SmallVec<[DefaultBits; 2]>,
-    /// It was outranked within a non-default arm, in a disjunction that appeared only after that
-    /// arm was taken.
+    /// It came through an arm that is not the default, and lost to the default of a disjunction
+    /// inside that arm.
     outranked: bool,
 }
 
@@ -46,9 +47,9 @@ pub struct DefaultHistory {
 /// some alternative took a default.
 #[derive(Clone, Copy, Default)]
 struct DefaultBits {
-    /// Set where it took the default, also in the disjunctions inside the arm.
+    /// A bit is set where the alternative took the default, and was not outranked inside that arm.
     deep: u64,
-    /// Set where it took a marked arm, whatever it took inside.
+    /// A bit is set where the alternative took a marked arm, whatever it took inside that arm.
     marked: u64,
 }
 
@@ -73,8 +74,8 @@ impl DefaultHistory {
         }
     }
 
-    /// The history after taking an arm. `bit_index` numbers the disjunction among those in which some
-    /// alternative took a default, and `within` is the alternative's status inside the arm.
+    /// The history after taking an arm. `bit_index` is the disjunction's bit, which it has only if
+    /// some alternative took a default in it. `within` is the alternative's status inside the arm.
     pub fn after(
         &self,
         bit_index: Option<u32>,
@@ -86,7 +87,8 @@ impl DefaultHistory {
             ArmMark::Unmarked => within == DefaultStatus::Default,
             ArmMark::Other => false,
         };
-        // Past the last bit, contests share it, and it stays set only for a default in all of them.
+        // Disjunctions beyond the last bit share that bit. It stays set only for an alternative
+        // that took the default in all of them.
         let last = 1 << (u64::BITS - 1);
         let noted = |bits: u64, is_set: bool| match bit_index {
             Some(number) if number < u64::BITS => bits | u64::from(is_set) << number,

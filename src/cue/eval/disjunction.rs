@@ -36,11 +36,12 @@ pub enum Arms {
 /// The index of the arm to take in each disjunction, in the order in which they are decided.
 pub type ArmScript = SmallVec<[u32; 4]>;
 
-/// What a candidate is told about its disjunctions. The default is for any other vertex.
+/// The arms that a candidate must take. A vertex that is not a candidate gets the default, which
+/// has an empty script.
 #[derive(Clone, Copy, Default)]
 pub struct Replay<'a> {
     pub script: &'a [u32],
-    /// After the script, it goes on through each fork that has only one arm to try.
+    /// When the script ends, the candidate goes on through each fork that has only one arm to try.
     pub runs_ahead: bool,
 }
 
@@ -59,7 +60,7 @@ pub struct Disjunctions {
     /// The vertex is a candidate, which was given a script.
     is_replay: bool,
     runs_ahead: bool,
-    /// The forks that it has run through.
+    /// The forks that the candidate went through by running ahead (see `candidates::trial`).
     passed: Vec<Fork>,
     /// The first disjunction that was decided in place, because only one arm was viable.
     forced: Option<(Conjunct, Arms)>,
@@ -145,7 +146,7 @@ impl Disjunctions {
         }
     }
 
-    /// The forks that it has met, if it stops at this one.
+    /// Takes the forks that the candidate has passed, together with the one at which it stops.
     pub fn take_forks(&mut self, stop: Option<Fork>) -> Forks {
         let mut passed = std::mem::take(&mut self.passed);
         passed.reverse();
@@ -181,13 +182,14 @@ impl Disjunctions {
         self.candidate
     }
 
-    /// Leads references to a new candidate, which takes this much room in the lists of candidates.
+    /// Redirects references to the vertex to a new candidate. `bytes` is the memory that the
+    /// candidate takes in the lists of the search.
     pub fn begin_trial(&mut self, candidate: VertexId, bytes: usize) {
         self.candidate = Some(candidate);
         self.bytes += bytes;
     }
 
-    /// Leads references to the vertex itself again.
+    /// Ends the redirection, so that references lead to the vertex itself again.
     pub fn end_trials(&mut self) {
         self.candidate = None;
     }
@@ -261,7 +263,8 @@ impl Evaluator {
         let Some(&(of, written, turn)) = own.pending.last() else {
             return Ok(false);
         };
-        // The same disjunction can come by two routes, and is still one choice.
+        // The same disjunction can be reached through two references, and must take the same arm
+        // both times.
         let earlier = own.taken.get(written);
         let viable = || {
             (0..).zip(self.arms(of, written)).filter(|(at, (arm, _))| {
@@ -301,8 +304,8 @@ impl Evaluator {
         Ok(true)
     }
 
-    /// A vertex that fails before its disjunction is tried, or in its one viable arm, fails in
-    /// every arm, and the error says so.
+    /// Restates a conflict as the failure of a disjunction, where that applies. A vertex that fails
+    /// before its disjunction is tried, or in the only viable arm, has failed in every arm.
     pub(super) fn as_disjunction_fault(&self, frame: usize, fault: Arc<Fault>) -> Arc<Fault> {
         let own = &self.stack[frame].disjunctions;
         let is_own =
@@ -319,7 +322,8 @@ impl Evaluator {
         }
     }
 
-    /// The error of a disjunction whose arms are ruled out, or else fail as `rest` does.
+    /// The fault of a disjunction in which every arm fails. An arm that its kind or literal rules
+    /// out gets a cause of its own, and `rest` is the cause for all the others.
     fn all_arms_fault(
         &self,
         frame: usize,

@@ -137,8 +137,8 @@ impl Evaluator {
         (names.take(MAX_ALIASES)).find(|&named| self.vertices[named].document_value.is_some())
     }
 
-    /// The target of a vertex that has nothing but one reference, or one disjunction with a
-    /// reference as an arm.
+    /// The target of a vertex whose only conjunct, apart from any `_`, is a reference or a
+    /// disjunction with a reference as an arm.
     fn alias_target(&self, vertex: VertexId) -> Option<VertexId> {
         let own = &self.vertices[vertex];
         let source = *own.body.as_ref()?.sources.first()?;

@@ -1,7 +1,7 @@
 //! Tests whether two alternatives are the same value, so that one can be dropped.
 //!
-//! Closedness, optional fields and unfinished work count. Subsumption does not:
-//! `({a: 1} | {b: 1}) & {a: 1}` stays ambiguous.
+//! Two values differ if their closedness, optional fields or unfinished work do. It is not enough
+//! that one subsumes the other, so `({a: 1} | {b: 1}) & {a: 1}` stays ambiguous.
 
 use std::hash::BuildHasher;
 
@@ -104,8 +104,8 @@ impl Evaluator {
         if shape(left) != shape(right) || checks_wait && !same_checks(checks(left), checks(right)) {
             return false;
         }
-        // A provisional value gains more conjuncts, on which different patterns would act
-        // differently.
+        // A provisional value may gain more fields, so two are equal only if the same patterns and
+        // unfinished work would apply to those.
         if self.vertices[left].flags.provisional && self.unfinished(left) != self.unfinished(right)
         {
             return false;
@@ -118,7 +118,8 @@ impl Evaluator {
             if a.presence != b.presence {
                 return false;
             }
-            // An optional field can be recursive without end, so it is not opened needlessly.
+            // An optional field can be infinitely recursive, so it is not expanded if comparing the
+            // code is enough.
             let is_unopened = a.state != VertexState::Done && b.state != VertexState::Done;
             let may_recur = a.presence != Presence::Regular && a.conjuncts.iter().any(|c| c.cyclic);
             is_unopened && self.same_terms(own, other) || !may_recur && self.equal(own, other)

@@ -17,11 +17,11 @@ pub const UNKNOWN: &str = "(known after apply)";
 const MAX_QUOTE_CHARS: usize = 200;
 /// How many references are cited for one value.
 const MAX_CITATIONS: usize = 6;
-/// How much of the path a limit's error shows. A limit is often met far down in an endless value,
-/// where the start of the path says more.
+/// How many selectors of its path a limit's error shows. A limit is often reached deep in an
+/// infinite value, and the start of the path is then the useful part.
 const MAX_LIMIT_PATH_LEN: usize = 16;
-/// A judged struct may have a finding for each of its keys, so one with more fields than this is
-/// not searched for hints.
+/// A struct of a judged document with more fields than this is not searched for hints. It may have
+/// a finding for each key, which would make the search quadratic.
 pub const MAX_FIELDS_FOR_HINTS: usize = 256;
 
 impl Evaluator {
@@ -333,8 +333,8 @@ impl Evaluator {
     /// imposes.
     fn is_pin(&self, fault: &Fault, origin: &ValueOrigin) -> bool {
         let is_imposed = |origin: &ValueOrigin| {
-            // A module of the host's is a definition too, but a value that its call passes on is
-            // the caller's.
+            // A module that the host translates is a definition too. But a value that a host call
+            // passes into it comes from the caller, and so is not imposed.
             let is_passed_on = |id| matches!(self.code().expr(id), Expr::HostCall(..));
             !origin.expr.is_some_and(is_passed_on)
                 && (self.trails.citations(origin.trail))

@@ -1,5 +1,5 @@
-//! Failed values. A fault is small data, worded only if it is ever reported, and only its
-//! severity steers evaluation.
+//! Failed values. A fault is a small piece of data, whose message is written only if it is
+//! reported. Only its severity affects evaluation.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -43,13 +43,13 @@ pub struct Fault {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
-    /// No further conjunct can mend it.
+    /// A contradiction, which no further conjunct can resolve.
     Conflict,
     /// A conflict that `error()` made.
     Raised,
     /// A value that contains itself. In another place the same conjuncts may be valid.
     Structural,
-    /// An operand is not concrete, or a field is not there, yet.
+    /// An operand is not concrete yet, or a field is not there yet.
     Incomplete,
     /// Incomplete, because a judged document does not have what was read.
     MissingInDocument,
@@ -143,7 +143,8 @@ impl Fault {
         }
     }
 
-    /// Whether more conjuncts could not mend it, as opposed to the value being incomplete.
+    /// Whether the fault is permanent. If not, the value is only incomplete, and more conjuncts
+    /// could resolve it.
     pub fn is_fatal(&self) -> bool {
         use Severity::{Conflict, Limit, Raised, Structural};
         matches!(self.severity, Conflict | Raised | Structural | Limit)
@@ -164,7 +165,8 @@ impl EvalStop {
         }
     }
 
-    /// Passes it on through an operation whose result has this kind. Only an unknown changes.
+    /// The stop of an operation whose operand stopped, and whose result has this kind. An unknown
+    /// takes that kind, and a fault is unchanged.
     pub fn with_result_kind(self, kind: Kind) -> EvalStop {
         match self {
             EvalStop::Unknown(unknown) => EvalStop::Unknown(Unknown { kind, ..unknown }),

@@ -43,7 +43,7 @@ pub struct ListLength {
 /// Struct literals, each with the environment that it opened.
 pub type Literals = SmallVec<[(ExprId, EnvId); 2]>;
 
-/// What the structs and lists among the conjuncts of a vertex in progress say of it as a whole.
+/// What the struct and list conjuncts of a vertex in progress have established about it as a whole.
 #[derive(Default)]
 pub struct Structure {
     literals: Literals,
@@ -52,7 +52,8 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// The struct literals that it has met, whose declarations may depend on its disjunctions.
+    /// The struct literals that have been added to the vertex. Their declarations may depend on its
+    /// disjunctions.
     pub fn literals(&self) -> &[(ExprId, EnvId)] {
         &self.literals
     }
@@ -66,7 +67,7 @@ impl Structure {
         self.is_struct_by_default
     }
 
-    /// Its length, if it has met a list.
+    /// The length that its lists require, if any list has been added.
     pub fn length(&self) -> Option<ListLength> {
         self.length
     }

@@ -1,4 +1,4 @@
-//! What each value was made from, noted while it is evaluated. `references` follows the notes.
+//! Records the data flow into each value while it is evaluated. `references` follows these records.
 //!
 //! ```cue
 //! for k, b in buckets if switch.on {
@@ -56,8 +56,8 @@ pub struct InputLink {
 #[derive(Default)]
 pub struct Flows {
     links: Arena<InputLink>,
-    /// The input behind each piece of data. It is kept here because data does not record where it
-    /// came from, and is handed down to members without their being expanded.
+    /// The input that each piece of data came from. `Data` has no room for its origin, and a member
+    /// needs its input before it is expanded, so it is kept here.
     of_data: FxHashMap<Id<Data>, FlowInput>,
     /// The label of each dynamic field, by the field's value.
     labels: FxHashMap<ExprId, ExprId>,

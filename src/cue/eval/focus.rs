@@ -4,7 +4,7 @@
 use super::Evaluator;
 use super::vertex::VertexId;
 
-/// Only [`Evaluator::focused`] moves it, so every move is undone.
+/// Only [`Evaluator::focused`] changes the focus, and it always restores the previous one.
 pub struct Focus(VertexId);
 
 impl Default for Focus {

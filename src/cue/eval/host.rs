@@ -203,7 +203,7 @@ impl Evaluator {
         }
     }
 
-    /// What it is, or could still come to be.
+    /// The kinds that a value has, or could still have.
     pub fn kind(&mut self, value: Value) -> Kind {
         let (vertex, _) = self.effective_with_sensitivity(value);
         self.possible_kinds(vertex)
@@ -230,7 +230,8 @@ impl Evaluator {
         (!self.vertices[within].flags.temporary).then_some(path)
     }
 
-    /// In field order, with definitions and hidden fields.
+    /// The fields of a value in the order of their declaration, including definitions and hidden
+    /// fields.
     pub fn fields(&mut self, value: Value) -> Vec<FieldInfo> {
         let (vertex, _) = self.effective_with_sensitivity(value);
         let arcs = self.vertices[vertex].arcs().iter();
@@ -267,7 +268,8 @@ impl Evaluator {
         self.is_trusted(value.0)
     }
 
-    /// Whether it is an open list or has patterns, and so says more than its data does.
+    /// Whether a value is an open list or has patterns. If so, exporting it as data would lose
+    /// constraints.
     pub fn is_template(&mut self, value: Value) -> bool {
         let (vertex, _) = self.effective_with_sensitivity(value);
         let is_list = matches!(self.vertices[vertex].outcome, VertexOutcome::List);
@@ -275,9 +277,9 @@ impl Evaluator {
             .is_some_and(|body| !(body.patterns.is_empty() || is_list && body.closed))
     }
 
-    /// What may yet become this value, or part of it, once an unknown is known: bodies of
-    /// comprehensions, evaluated as if they had run, alternatives, and members that an index could
-    /// select.
+    /// The values that may become this value, or a part of it, once an unknown is known. They are
+    /// the bodies of blocked comprehensions, evaluated as if they had run, the undecided
+    /// alternatives, and the members that an index could select.
     pub fn blocked(&mut self, value: Value) -> Vec<Value> {
         let (vertex, _) = self.effective_with_sensitivity(value);
         let (possible, _) = self.tracked(|ev| ev.possibilities(vertex));
@@ -297,7 +299,8 @@ impl Evaluator {
         };
         let (findings, _) = self.tracked(|ev| ev.findings(value.0, strictness));
         let mut errors = self.report(findings);
-        // What is merely incomplete often follows from a conflict, and would bury it.
+        // Incomplete values often follow from a conflict, so they are left out if there is a worse
+        // error.
         if errors
             .iter()
             .any(|error| error.class != crate::Class::Incomplete)

@@ -45,8 +45,8 @@ pub struct Judgement {
     /// A finding of the class `Unknown` is undecided, and its first cause has the path of the
     /// unknown.
     pub findings: Vec<Diagnostic>,
-    /// The `Path::subject` of each finding that left a part of the rule unjudged. To waive such a
-    /// finding would also waive that part.
+    /// The `Path::subject` of each finding that kept a part of the rule from being judged. Such a
+    /// finding must not be waived, since that would waive the unjudged part too.
     pub unjudged: FxHashSet<Path>,
     /// The values that the rule gave to free fields.
     pub supplied: Vec<(Path, Data)>,
@@ -65,7 +65,7 @@ pub struct JudgeSession {
     true_guards: FxHashSet<ExprId>,
     /// The stand-ins that have been made (see `document_reads`), by their data.
     stand_ins: FxHashMap<Id<Data>, VertexId>,
-    /// Where guards have run, if that is asked for.
+    /// The places where guards have run. They are recorded only during `guard_sites`.
     sites: Option<Vec<GuardSite>>,
 }
 
@@ -188,10 +188,11 @@ impl Evaluator {
         })
     }
 
-    /// Notes a struct of the document, and says whether its fields count as present.
+    /// Notes that a struct of the document is unified into the vertex, and says whether the caller
+    /// should mark its fields as present in the document.
     ///
-    /// In `after: tags: before.tags` two such structs meet, and neither may fill the other's
-    /// gaps: only the fields that both have are present.
+    /// `after: tags: before.tags` unifies two such structs. Neither may supply a field that the
+    /// other lacks, so only the fields that both have are present.
     pub(super) fn note_document_struct(
         &mut self,
         frame: usize,
@@ -261,7 +262,7 @@ impl Evaluator {
         self.vertices.classify_entry(vertex, is_entry);
     }
 
-    /// Whether this is one of these top-level fields.
+    /// Whether the vertex is a top-level field with one of these labels.
     fn is_listed(&self, vertex: VertexId, labels: &[Label]) -> bool {
         let own = &self.vertices[self.vertices.canonical(vertex)];
         own.depth == 1 && own.flags.on_data_path && labels.contains(&own.label)

@@ -19,7 +19,7 @@ const MAX_MEMORY_MIB: usize = 1200;
 const MAX_STEPS: usize = 60_000_000;
 /// How far below the root a value may lie.
 const MAX_DEPTH: u16 = 2_000;
-/// How many values may wait for one another in a row.
+/// How many vertices may be in progress at once, each waiting for the next.
 const MAX_CHAIN: usize = 50_000;
 /// The limit on the text in one value, where a string counts each time that it is used.
 pub const MAX_COLLECTED_BYTES: usize = 256 << 20;
@@ -50,7 +50,7 @@ pub struct Counters {
     pub estimated_mib: usize,
 }
 
-/// The work that has been done, and how much may be.
+/// The work that has been done so far, and the limits on it.
 pub struct Budget {
     counters: Counters,
     /// Hashes of the regular expressions whose compilation has been counted as steps.
@@ -179,7 +179,8 @@ impl Evaluator {
     /// every machine stops at the same place.
     fn memory(&self) -> usize {
         let counters = &self.budget.counters;
-        // A vertex has room for its first conjunct, and the others lie in vectors that double.
+        // A vertex has inline room for a conjunct. The others are in vectors that grow by doubling,
+        // so they are counted twice.
         let conjuncts = counters.conjuncts.saturating_sub(counters.vertices) * 2;
         let in_progress = self.stack.bytes();
         (self.vertices.bytes() + self.envs.bytes() + self.trails.bytes() + self.data.bytes())
@@ -198,7 +199,8 @@ impl Evaluator {
         self.enforce_limit(self.stack.len(), MAX_CHAIN, "references in a row");
     }
 
-    /// Call it before making a string of this size.
+    /// Counts a string of this size, and fails if it is too large. Call it before making the
+    /// string.
     pub(super) fn count_bytes(&mut self, size: usize) -> Eval<()> {
         self.enforce_limit(size, crate::stdlib::MAX_BYTES, "bytes in one string");
         self.may_continue()?;
@@ -211,13 +213,13 @@ impl Evaluator {
         self.step()
     }
 
-    /// Call it before an operation that may read the whole of an atom.
+    /// Counts the cost of an operation that may read the whole of an atom.
     pub(super) fn count_reading(&mut self, atom: &Data) {
         let number = atom.as_number().map_or(0, Number::steps);
         self.budget.counters.steps += 1 + number + bytes_of(atom).len() / BYTES_PER_STEP;
     }
 
-    /// Call it before work that cannot be stopped once it has begun.
+    /// Counts many steps at once. Call it before work that cannot be stopped once it has begun.
     pub(super) fn count_steps(&mut self, steps: usize) -> Eval<()> {
         self.budget.counters.steps += steps.min(MAX_STEPS);
         self.step()
@@ -244,13 +246,13 @@ impl Evaluator {
         self.budget.counters.steps += count / SCANNED_PER_STEP;
     }
 
-    /// Call it with the size so far of a value that is being gathered.
+    /// Fails if a value that is being collected has too much text. `size` is its total so far.
     pub(super) fn limit_collected(&mut self, size: usize) -> Eval<()> {
         self.enforce_limit(size, MAX_COLLECTED_BYTES, "bytes of text in one value");
         self.may_continue()
     }
 
-    /// Call it before making a list of this length.
+    /// Counts a list of this length, and fails if it is too long. Call it before making the list.
     pub(super) fn count_elements(&mut self, length: usize) -> Eval<()> {
         self.limit_length(length)?;
         self.budget.counters.steps += length;

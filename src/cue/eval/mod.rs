@@ -2,11 +2,13 @@
 //!
 //! Given `a: {x: *1 | int, y: x + 1}`, `a.y` is 2 but `(a & {x: 5}).y` is 6, so finished values
 //! cannot be merged. A [`Vertex`] instead holds *conjuncts*, expressions with their environments,
-//! and unifying with a reference copies the conjuncts of its target. Only operands take results.
+//! and unifying with a reference copies the conjuncts of its target. Only an operand, such as the
+//! `x` of `x + 1`, uses a finished value.
 //!
-//! Demand comes in two stages. *Expanding* a vertex (`expand`) settles what it is and hands each of
-//! its fields their conjuncts, without looking at them. *Auditing* it (`audit`) expands everything
-//! below it, and only output and disjunctions ask for that.
+//! A vertex is evaluated in two stages. *Expanding* it (`expand`) works out its own value and gives
+//! each of its fields their conjuncts, without evaluating the fields. *Auditing* it (`audit`)
+//! expands everything below it and collects the errors. That is done only where the whole value
+//! matters, as in output or in the trial of a disjunction's arm.
 //!
 //! These words are used throughout:
 //!
@@ -16,8 +18,10 @@
 //! - An *atom* is a concrete scalar. A *member* is a list element or a regular field that is
 //!   present. A *fault* is an error as evaluation carries it, before it has a message (`fault`).
 //! - To *judge* is to check a data *document* against a CUE *rule* (`judge`).
-//! - Code *spells out* a label or a value that it has as a literal, with nothing to compute.
-//! - A parameter `frame` is the index in `Evaluator::stack` of a vertex that is being expanded.
+//! - A label is *static* if it is written as a name or a string, and *dynamic* if it is computed. A
+//!   *leaf* is a value without fields or alternatives.
+//! - A parameter `frame` is the index in `Evaluator::stack` of a vertex that is being expanded,
+//!   which is also said to be *in progress*. A local `work` is the `WorkFrame` at that index.
 
 mod audit;
 mod blocked_reads;

@@ -331,8 +331,8 @@ impl Evaluator {
             let absent = || self.stop(Severity::MissingInDocument, FaultDetail::Absent, at);
             return self.has_default(vertex).then_some(()).ok_or_else(absent);
         }
-        // Whether a struct exists reveals none of its secrets, so the result is sensitive only if
-        // the fault is.
+        // That a struct exists reveals none of its secrets, so the result is sensitive only if a
+        // sensitive fault decides it.
         let (summary, read) = self.tracked(|ev| ev.audit(vertex, Strictness::Complete));
         let lacking =
             (summary.incomplete).filter(|fault| fault.severity == Severity::MissingInDocument);

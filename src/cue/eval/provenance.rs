@@ -52,8 +52,8 @@ impl Evaluator {
     }
 
     /// The targets of the references in a value's own conjuncts, the nearest first. Unlike
-    /// `sources`, it leaves out what the same references lead to in a template, where a guard may
-    /// differ.
+    /// `sources`, it leaves out the matching fields of the structs that its ancestors copy. Those
+    /// may be templates, in which a guard has another result.
     pub fn copies(&mut self, value: Value) -> Vec<Value> {
         let (copies, _) = self.tracked(|ev| ev.gather_copies(value.0));
         copies.into_iter().map(Value).collect()

@@ -6,7 +6,8 @@
 //! if name != "" {bucket: …}    // true, whatever the suffix turns out to be
 //! ```
 //!
-//! No extra state is kept for this. The inputs that `flow` notes lead back to the interpolation.
+//! The known prefix is not stored. It is found by following the inputs that `flow` records back to
+//! the interpolation.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,4 @@
-//! Finds the vertex that a reference leads to. Selecting a field never finishes its siblings.
+//! Finds the vertex that a reference leads to. Selecting a field does not evaluate its siblings.
 
 use std::sync::Arc;
 
@@ -14,7 +14,8 @@ use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
 
-/// The values of lets and of expressions that stand where a reference could.
+/// The temporary vertex of each let, and of each other expression that is resolved but is not a
+/// reference.
 #[derive(Default)]
 pub struct Temporaries(FxHashMap<(ExprId, EnvId), VertexId>);
 
@@ -94,7 +95,7 @@ impl Evaluator {
         let base = descend(|| self.resolve(base, env));
         let key = self.eval(key, env);
         if let (Ok(base), Err(EvalStop::Unknown(_))) = (&base, &key) {
-            // Any member may turn out to be the one.
+            // The index may turn out to select any member, so all of them are read.
             self.read_deeply(*base);
         }
         let (base, key) =
@@ -200,7 +201,8 @@ impl Evaluator {
         Err(stop)
     }
 
-    /// The child with this label, whatever its presence, once it has the conjuncts it can get.
+    /// The child with this label, even if it is only optional. If the parent is in progress, the
+    /// tasks and patterns that may add to the child are run first.
     pub(super) fn find(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
         self.expand(parent);
         let Some(frame) = self.vertices[parent].frame_index() else {

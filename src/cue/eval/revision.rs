@@ -1,4 +1,4 @@
-//! Takes back results that were computed from work in progress.
+//! Invalidates results that were computed from a vertex in progress, if that vertex then changes.
 //!
 //! ```cue
 //! a: x: 1
@@ -6,9 +6,9 @@
 //! if b.x == 1 {a: y: 2}     // `b` was expanded before `a` had all its conjuncts
 //! ```
 //!
-//! A journal lists the vertices that finish while another is being expanded. When something that
-//! was already looked at changes, everything finished since that look is reset, and is computed
-//! again on demand. This is rare, so it is coarse: no edges are kept for it.
+//! A journal lists the vertices that finish while another is being expanded. If a field changes
+//! after it was read, everything that has finished since that read is reset, and is computed again
+//! on demand. That resets more than is necessary, but it is rare, and it needs no dependency graph.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,7 +26,7 @@ pub struct Journal {
     finished: Vec<(Moment, VertexId)>,
 }
 
-/// What has read a vertex in progress, and so may have to be computed again.
+/// A record of the reads of a vertex in progress, whose results may have to be computed again.
 #[derive(Default)]
 pub struct Readers {
     /// When each field was first read.
@@ -49,7 +49,7 @@ impl Journal {
         self.now += 1;
     }
 
-    /// Forgets all entries. With no vertex in progress, no result can be taken back any more.
+    /// Forgets all entries. Once no vertex is in progress, no result can become stale.
     pub fn commit(&mut self) {
         self.finished.clear();
     }
@@ -76,7 +76,8 @@ impl Readers {
         self.awaited
     }
 
-    /// Whether anything has waited since this was last asked. The caller must revise that.
+    /// Whether a reader has waited for the value since this was last called. If so, the caller must
+    /// revise the results that were computed meanwhile.
     pub fn take_awaited(&mut self) -> bool {
         std::mem::take(&mut self.awaited)
     }
@@ -132,9 +133,9 @@ impl Evaluator {
         }
     }
 
-    /// Resets the results that changes have made stale, unless a task of a family is running. If
-    /// inner vertices are still in progress, some results cannot be reset yet, so the revision
-    /// stays due.
+    /// Resets the results that changes have made stale. It does nothing while a task in the body of
+    /// a loop is running (see `tasks`). If inner vertices are still in progress, some results
+    /// cannot be reset yet, so the vertex stays marked as stale.
     pub(super) fn revise_stale(&mut self, frame: usize) {
         let is_innermost = self.stack.is_innermost(frame);
         let work = &mut self.stack[frame];
@@ -151,8 +152,9 @@ impl Evaluator {
         }
     }
 
-    /// Resets what finished since a moment in the expansion of `work`, except below `spared`.
-    /// A vertex with work in progress below it cannot be reset, and stays in the journal.
+    /// Resets what has finished since a moment in the expansion of `frame`, except `spared` and
+    /// what lies below it. A vertex with work in progress below it cannot be reset, and stays in
+    /// the journal.
     pub(super) fn revise(&mut self, frame: usize, since: Moment, spared: Option<VertexId>) {
         let in_progress = self.stack.within(frame);
         let pinned: FxHashSet<VertexId> =

@@ -22,7 +22,7 @@ impl Evaluator {
         self.vertices.mark_secret(field, !is_generated);
     }
 
-    /// Whether the user's own code marks a value as sensitive, or gives it any other conjunct.
+    /// Whether the user's own code marks a value as sensitive, or gives it any conjunct at all.
     pub fn is_marked_or_set_by_user(&mut self, value: Value) -> bool {
         self.vertices[value.0].flags.secret_by_user || !self.is_only_generated(value)
     }
@@ -35,7 +35,8 @@ impl Evaluator {
             let VertexOutcome::Atom(atom, _) = &own.outcome else {
                 return None;
             };
-            // A node that is marked as a whole does not make a secret of its `$kind`.
+            // Values that only generated code declares are left out. Otherwise the `$kind` of a
+            // node that is marked as a whole would count as a secret.
             let is_given = || !self.is_trusted(vertex);
             (own.taint.is_sensitive() && is_given()).then(|| Secret {
                 atom: atom.clone(),

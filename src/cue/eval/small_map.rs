@@ -1,4 +1,4 @@
-//! A map for the many that have a few entries, and the few that have very many.
+//! A map that searches a list while it is small, and adds a hash table when it grows.
 
 use std::cmp::Ordering;
 use std::hash::Hash;
@@ -8,11 +8,12 @@ use smallvec::SmallVec;
 
 const MAX_SCAN_LEN: usize = 16;
 
-/// It keeps its entries in the order in which they were added, and the first four need no
+/// A map that keeps its entries in the order in which they were added. The first four need no
 /// allocation.
 pub struct SmallMap<K, V> {
     list: SmallVec<[(K, V); 4]>,
-    /// There is none while a scan of the list is quicker.
+    /// A hash table of the same entries, which is built once the list is longer than
+    /// `MAX_SCAN_LEN`.
     index: Option<Box<FxHashMap<K, V>>>,
 }
 

@@ -82,7 +82,8 @@ impl Evaluator {
             (FaultDetail::NotAllowed(_), _) => {
                 let found =
                     self.describe_read(|ev| ev.operand(fault.vertex, ValueOrigin::default()));
-                // In a copy of the document's value, this very fault has taken the value's place.
+                // In a copy of the document's value, reading the field gives this same fault, so
+                // there is no value to show.
                 let found = found.as_deref().unwrap_or("given");
                 let keys = self.allowed_keys(fault.vertex).unwrap_or_default();
                 format!("{subject} is {found}; that key is not allowed{keys}")
@@ -201,9 +202,9 @@ impl Evaluator {
         Some(mismatch)
     }
 
-    /// Orders the two sides of a conflict as found and wanted. Data counts as found before a
-    /// computed value, and that before one that is written out. In a tie the first is found, since
-    /// the document's conjunct comes first.
+    /// Orders the two sides of a conflict as found and wanted. Data is the likeliest to be what was
+    /// found, then a computed value, and last one that is written out. In a tie the first side is
+    /// the found one, since the document's conjunct comes first.
     fn found_first<T>(
         &self,
         first: (T, ValueOrigin),
@@ -280,8 +281,9 @@ impl Evaluator {
         Some(alternatives.iter().map(text).collect())
     }
 
-    /// The sentence for an empty disjunction. The arms that fail at the same value merge, as those
-    /// of an enumeration or a tagged union do.
+    /// The sentence for a disjunction in which every arm fails. Arms that fail on the same value,
+    /// as those of an enumeration or a tagged union do, are merged into one list of what is
+    /// allowed.
     fn alternatives(&mut self, fault: &Fault, base: &Path) -> String {
         let (mut causes, mut unlisted) = (Vec::new(), 0);
         flatten(fault, &mut causes, &mut unlisted);

@@ -1,8 +1,8 @@
 //! What a result was computed from: the attributes of nodes that were read, and whether anything
 //! read was sensitive.
 //!
-//! A concrete value keeps no trace of either, so both are gathered while evaluating. Every cached
-//! result carries its taint, and whoever takes the result absorbs it.
+//! Neither can be told from a concrete value, so both are recorded during evaluation. Every cached
+//! result carries its taint, and whatever uses the result absorbs that taint.
 //!
 //! To *absorb* a taint is to add it to the innermost open call of `Evaluator::tracked`.
 

@@ -5,13 +5,14 @@
 //! if tls {port: 443}        // source order means nothing
 //! ```
 //!
-//! Reading a field first runs the tasks that spell out its label. A task with computed labels may
-//! still add to a field that was read. Then the tasks that ran are verified, and one whose answer
-//! changed is postponed and the vertex starts again. If it was already last, it has invalidated
-//! itself, which is an error: there is no looping to a fixpoint.
+//! Reading a field first runs the tasks that declare it with a static label. A task with computed
+//! labels may still add to a field that was read. Then the tasks that ran are verified, and one
+//! whose answer changed is postponed and the vertex starts again. If it was already last, it has
+//! invalidated itself, which is an error: there is no looping to a fixpoint.
 //!
-//! The tasks in the bodies of one `for` are a *family*. They do not run one another, and what they
-//! change is revised once after them all, or a loop that refines its own source would be quadratic.
+//! The tasks in the bodies of one `for` share an `outer_loop`. A read in one of them does not run
+//! the others, and what they change is revised once, after the last of them. Otherwise a loop that
+//! constrains its own source would take quadratic time.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -79,7 +80,7 @@ pub struct Tasks {
     early: VecDeque<usize>,
     /// The tasks that may read its fields.
     late: VecDeque<usize>,
-    /// For each label, the late tasks that spell it out.
+    /// For each label, the late tasks that declare it statically.
     by_label: FxHashMap<Label, VecDeque<usize>>,
     /// The late tasks that may declare any field.
     for_any_label: VecDeque<usize>,
@@ -89,7 +90,7 @@ pub struct Tasks {
     postponed_tasks: Vec<(usize, usize)>,
     /// The innermost task that is running.
     running: Option<usize>,
-    /// The family of the task that is running, or else that ran last.
+    /// The `outer_loop` of the task that is running, or else of the one that ran last.
     outer_loop: Option<usize>,
 }
 
@@ -134,7 +135,7 @@ impl Tasks {
         self.running.is_some() && self.outer_loop.is_some()
     }
 
-    /// Whether the next task belongs to the same family as the one that ran last.
+    /// Whether the next task is in the same loop as the one that ran last.
     pub fn continues_loop(&self) -> bool {
         self.is_in_same_loop(self.early.front().or(self.late.front()))
     }
@@ -144,8 +145,8 @@ impl Tasks {
             && task.is_some_and(|&task| self.all[task].outer_loop == self.outer_loop)
     }
 
-    /// The next task that may declare this field, unless it is of the running task's family. Tasks
-    /// with computed labels are tried only for a field that is not present.
+    /// The next task that may declare this field, unless it is in the same loop as the running
+    /// task. Tasks with dynamic labels are tried only for a field that is not present.
     fn next_declaring(&mut self, label: Label, is_present: bool) -> Option<usize> {
         let has_runnable_task = |queue: &VecDeque<usize>| {
             !(queue.is_empty() || self.is_in_loop() && self.is_in_same_loop(queue.front()))
@@ -349,7 +350,7 @@ impl Evaluator {
             }
             Err(EvalStop::Unknown(unknown)) => {
                 self.add_unknown(frame, conjunct, unknown);
-                // The operation may fail once the value is known, which a verdict must allow for.
+                // The operation may fail once the value is known, so the verdict must be undecided.
                 if self.judging.is_some() {
                     self.stack[frame].defer_constraint(conjunct.origin());
                 }
@@ -369,7 +370,7 @@ impl Evaluator {
     }
 
     fn perform(&mut self, frame: usize, kind: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
-        // The fields of an unknown are not there to be read.
+        // An unknown has no fields for the task to read, so in a judgement the task is skipped.
         let reads_fields = matches!(kind, TaskKind::Comprehension(_) | TaskKind::DynamicField(_));
         if reads_fields && self.judging.is_some() && self.stack[frame].unknown().is_some() {
             return Ok(TaskInputs::Nothing);

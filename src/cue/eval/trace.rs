@@ -1,7 +1,7 @@
 //! Reports how the guards of a rule evaluated for some entries of a document.
 //!
-//! A judgement may run a guard several times over, and take results back. So it only notes where
-//! each guard ran, and the guards are evaluated again when the judgement is done.
+//! A judgement may run a guard several times, and discard the earlier results. So it only notes
+//! where each guard ran, and the guards are evaluated again when the judgement is done.
 
 use indexmap::IndexMap;
 
@@ -106,8 +106,8 @@ impl Evaluator {
             Ok(true) => "true",
             Ok(false) => "false",
             Err(EvalStop::Unknown(_)) => "undecided",
-            // Outside the entries, such a guard is in a template that has not been given its
-            // values.
+            // A guard that fails outside the entries and off the data path is in a template that
+            // has not been given its values, so it is not reported.
             Err(EvalStop::Fault(_))
                 if entry.is_none() && !self.vertices[site.focus].flags.on_data_path =>
             {

@@ -16,7 +16,7 @@ use super::vertex::{VertexId, VertexOutcome};
 use crate::Path;
 
 impl Evaluator {
-    /// The entries with a fault that has also failed a vertex outside them.
+    /// The entries with a fault that has also made a vertex outside that entry fail.
     pub(super) fn entries_failing_elsewhere(
         &self,
         findings: &[(VertexId, AuditFinding)],
@@ -36,8 +36,9 @@ impl Evaluator {
         entries.chain(self.entries_blamed(findings)).collect()
     }
 
-    /// The entries that the message of a fault outside all entries points to. A constraint on their
-    /// list, or each of its alternatives, stopped at such an entry and did not check the rest.
+    /// The entries to which the diagnostic of a fault outside all entries points. Such a fault
+    /// comes from a constraint on the whole list, which stopped at that entry and did not check the
+    /// rest.
     fn entries_blamed(&self, findings: &[(VertexId, AuditFinding)]) -> impl Iterator<Item = Path> {
         let outside = findings.iter().flat_map(|(vertex, finding)| match finding {
             AuditFinding::Fault(fault) if self.entry_around(*vertex).is_none() => {

@@ -34,8 +34,9 @@ impl Evaluator {
         bodies.map(Value).collect()
     }
 
-    /// What has to be concrete for an unknown value to become so, whatever the unknown turns out
-    /// to be: the members that it is sure to have, and the operands that it is computed from.
+    /// The values that must be concrete for an unknown value to become concrete, whatever the
+    /// unknown turns out to be. They are the members that it is sure to have, and the operands that
+    /// it is computed from.
     pub fn certain_parts(&mut self, value: Value) -> Vec<Value> {
         let (vertex, _) = self.tracked(|ev| ev.effective_vertex(value.0));
         let mut parts = self.speculate_where(vertex, |blocked| blocked.is_certain);
@@ -68,7 +69,8 @@ impl Evaluator {
                     self.code().operands[arguments].to_vec()
                 }
                 expr if expr.is_reference() => {
-                    // Any other target is a template, which may lack what it is given here.
+                    // Any other target is copied, so it may be incomplete by itself and be
+                    // completed here.
                     let target = self.resolve(id, env).ok();
                     found.extend(target.filter(|&target| self.is_unknown_leaf(target)));
                     continue;

@@ -64,7 +64,7 @@ pub struct VertexFlags {
     /// The declaration that makes it sensitive is in the user's own code, and not only in a
     /// generated schema.
     pub secret_by_user: bool,
-    /// Its label comes from a sensitive value, and no code spells it out.
+    /// Its label comes from a sensitive value, and no declaration has the same label statically.
     pub secret_label: bool,
     /// Its parent is closed and has no such field.
     pub disallowed: bool,
@@ -185,8 +185,9 @@ pub struct Conjunct {
     pub optional: bool,
     /// It is the value of a required field.
     pub required: bool,
-    /// Its trail at the time when data last supplied an optional field around it. A reference may
-    /// repeat the steps up to there, since the recursion has consumed data since.
+    /// The trail that the conjunct had when data last supplied an optional field around it. A
+    /// reference may repeat the steps up to that point: the recursion has consumed some data in
+    /// between, so it will end.
     pub repeatable_until: Trail,
     /// It is inside a non-default arm of a disjunction that has a default, so its own defaults do
     /// not count.
@@ -325,7 +326,7 @@ impl Evaluator {
         self.vertices.add(vertex)
     }
 
-    /// A vertex below `parent`, which does not list it.
+    /// Adds a vertex below `parent`, without listing it among the parent's children.
     pub(super) fn new_vertex(&mut self, parent: VertexId, label: Label) -> VertexId {
         self.add_vertex(self.vertices[parent].child(parent, label))
     }

@@ -29,7 +29,7 @@ use super::vertex::{Conjunct, Vertex, VertexExtras, VertexId, VertexOutcome, Ver
 use crate::ir::{Id, IdRange, Label, PagedArena};
 use crate::{Data, Kind, Presence};
 
-/// It hands out no `&mut Vertex`, so its methods are the only ways in which a vertex changes.
+/// All vertices. No method returns a `&mut Vertex`, so a vertex changes only through these methods.
 #[derive(Default)]
 pub struct Vertices {
     all: PagedArena<Vertex>,
@@ -85,7 +85,7 @@ impl Vertices {
     }
 }
 
-/// The life of a vertex.
+/// The changes of state in the diagram above.
 impl Vertices {
     /// Starts the expansion of a vertex, at this index of the stack.
     pub fn begin(&mut self, vertex: VertexId, frame: usize) {
@@ -97,7 +97,8 @@ impl Vertices {
         self.all[vertex].state = VertexState::Fresh;
     }
 
-    /// Keeps what an expansion found besides the outcome, whether or not that is a failure.
+    /// Stores the kind and the struct literals that an expansion found. They are needed even if the
+    /// outcome is a failure.
     pub fn store_kind_and_literals(&mut self, vertex: VertexId, kind: Kind, literals: Literals) {
         let own = &mut self.all[vertex];
         own.kind_so_far = kind;
@@ -150,7 +151,8 @@ impl Vertices {
         has_orphans.then(|| self.orphans.remove(&(parent, label)))?
     }
 
-    /// Answers the readers of an orphan that its parent no longer declares. It stays an orphan.
+    /// Gives an orphan a failed outcome, for readers to see when its parent no longer declares it.
+    /// It stays an orphan.
     pub fn fail_orphan(&mut self, orphan: VertexId, fault: Arc<Fault>) {
         self.all[orphan].outcome = VertexOutcome::Failed(fault);
     }
@@ -170,7 +172,8 @@ impl Vertices {
         self.all[vertex].conjuncts.push(conjunct);
     }
 
-    /// Adds the value of a declaration, which may make the field more present than it was.
+    /// Adds the value of a declaration to a field. An optional field may become required or regular
+    /// by it, and a required one regular.
     pub fn add_declaration(&mut self, field: VertexId, value: Conjunct, presence: Presence) {
         let own = &mut self.all[field];
         own.conjuncts.push(value);
@@ -218,7 +221,7 @@ impl Vertices {
         Some((number, pattern))
     }
 
-    /// Has the patterns from this number on tried on the child again.
+    /// Marks the patterns from this number on as not yet tried on the child.
     pub fn retry_patterns(&mut self, child: VertexId, from: u32) {
         self.all[child].patterns_tried = from;
     }
@@ -249,7 +252,7 @@ impl Vertices {
         self.all[field].flags.secret_label = true;
     }
 
-    /// Code spells out the field's label, so that is no secret.
+    /// Marks a label as not secret, because the code also has it as a static label.
     pub fn reveal_label(&mut self, field: VertexId) {
         self.all[field].flags.secret_label = false;
     }
@@ -259,7 +262,7 @@ impl Vertices {
 impl Vertices {
     pub fn add_pattern(&mut self, vertex: VertexId, pattern: PatternConstraint) {
         let patterns = &mut self.all[vertex].body_mut().patterns;
-        // Most have just one.
+        // Most vertices have only one pattern, so the first allocation has room for no more.
         patterns.reserve_exact(patterns.is_empty().into());
         patterns.push(pattern);
     }
@@ -310,12 +313,13 @@ impl Vertices {
         self.all[vertex].flags.from_disjunction = true;
     }
 
-    /// The rare notes on a vertex. They are independent of one another, and are cleared with it.
+    /// The rarely used parts of a vertex. They have no invariants between them, and are cleared
+    /// with the vertex.
     pub fn extras_mut(&mut self, vertex: VertexId) -> &mut VertexExtras {
         self.all[vertex].extras_mut()
     }
 
-    /// Claims the vertex for its validators, and says whether they were not running already.
+    /// Marks the vertex's validators as running. It returns false if they were running already.
     pub fn begin_validation(&mut self, vertex: VertexId) -> bool {
         !std::mem::replace(&mut self.all[vertex].flags.being_validated, true)
     }
@@ -335,7 +339,8 @@ impl Vertices {
         self.all[vertex].flags.is_document_struct = true;
     }
 
-    /// A snapshot of `source` is a struct of the document exactly if that is. Says whether it is.
+    /// Makes `snapshot` a struct of the document if and only if `source` is one, and says whether
+    /// it is.
     pub fn mirror_document_struct(&mut self, snapshot: VertexId, source: VertexId) -> bool {
         let is_document = self[source].flags.is_document_struct;
         self.all[snapshot].flags.is_document_struct = is_document;
@@ -346,7 +351,7 @@ impl Vertices {
         self.all[field].flags.in_document = true;
     }
 
-    /// Leaves only those fields of a struct in the document whose labels are `kept`.
+    /// Marks each field of a struct as absent from the document, unless `kept` accepts its label.
     pub fn retain_in_document(&mut self, vertex: VertexId, kept: impl Fn(Label) -> bool) {
         for (label, field) in self[vertex].arcs().to_vec() {
             self.all[field].flags.in_document &= kept(label);

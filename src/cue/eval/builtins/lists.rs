@@ -97,7 +97,7 @@ impl Evaluator {
         Ok(())
     }
 
-    /// One element that is surely equal decides it, whatever the others turn out to be.
+    /// `list.Contains`. One equal element makes it true, even if others are unknown or have failed.
     fn contains(&mut self, elements: &[VertexId], wanted: VertexId, at: ExprId) -> Eval<bool> {
         let value = self.concrete(&Operand::Vertex(wanted), at.into());
         let mut undecided: Option<EvalStop> = None;
@@ -117,7 +117,8 @@ impl Evaluator {
         undecided.map_or(Ok(false), Err)
     }
 
-    /// Two elements that are surely equal decide it, whatever the others turn out to be.
+    /// `list.UniqueItems`. Two equal elements make it false, even if others are unknown or
+    /// incomplete.
     fn are_unique(&mut self, elements: &[VertexId], call: BuiltinCall) -> Eval<bool> {
         let mut seen: FxHashMap<u64, Vec<(usize, Data)>> = FxHashMap::default();
         let mut undecided = Vec::new();

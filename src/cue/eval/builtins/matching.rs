@@ -29,8 +29,8 @@ impl Evaluator {
     /// The term for the value that is to be tried against schemas.
     fn subject_term(&mut self, operand: &Operand) -> ConjunctTerm {
         match operand {
-            // Plain data carries no taint, so it is marked again, or the faults of the trial would
-            // quote it.
+            // Plain data carries no taint, so it is marked as sensitive again. Otherwise the faults
+            // of the trial would quote it.
             Operand::Data(data) if self.must_redact(self.focus()) => {
                 self.data_term(Data::Sensitive(Arc::new(data.clone())))
             }
@@ -169,7 +169,8 @@ impl Evaluator {
         }
     }
 
-    /// Every document of the text must match.
+    /// `json.Validate`, `yaml.Validate` and `yaml.ValidatePartial`. Every document of the text must
+    /// match the schema.
     pub(super) fn validate_text(&mut self, native: Native, call: BuiltinCall) -> Eval<Operand> {
         let text = self.concrete(&call.arguments[0], call.at.into())?;
         let documents = match native {

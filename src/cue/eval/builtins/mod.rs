@@ -140,8 +140,8 @@ impl Evaluator {
         operand.map_err(|stop| stop.with_result_kind(Kind::ANY))
     }
 
-    /// The conjunct that unifies `into` with a schema. It is the path through a definition that
-    /// closes a value, so the vertex alone does not say whether it is closed.
+    /// The conjunct that unifies `into` with a schema. A value is closed by a reference that goes
+    /// through a definition, so the argument as it was written is needed as well as its vertex.
     fn schema_conjunct(
         &mut self,
         of: Conjunct,

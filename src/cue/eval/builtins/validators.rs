@@ -64,8 +64,8 @@ impl Evaluator {
         }
     }
 
-    /// Gives the unknown that decides which members a value has, if any. No validator can run until
-    /// that is known.
+    /// Stops with the unknown that decides which members a value has, if there is one. No validator
+    /// can run until that is known.
     fn require_shape(&self, subject: &Operand) -> Eval<()> {
         let Operand::Vertex(vertex) = subject else {
             return Ok(());
@@ -74,7 +74,8 @@ impl Evaluator {
         shape.map_or(Ok(()), |unknown| Err(EvalStop::Unknown(unknown)))
     }
 
-    /// Names the value and the validator before the reason that the validator itself gave.
+    /// Rewrites a validator's own fault, so that its message names the value and the validator
+    /// before the reason. Any other stop is returned unchanged.
     fn unsatisfied(
         &self,
         stop: EvalStop,
@@ -102,7 +103,8 @@ impl Evaluator {
             return stop;
         }
         let reason = self.validator_reason(fault);
-        // A schema among the arguments could fill the screen.
+        // An argument that may be a schema can be very long, so such a validator is shown by name
+        // only.
         let name = match validator.params()[1..].contains(&Kind::ANY) {
             true => validator.to_string(),
             false => self.check_text(check, fault.sensitive),

@@ -2,8 +2,8 @@
 //!
 //! Each is tried in a *candidate*: a vertex with the same conjuncts and a *script* of the arms to
 //! take (`trial`). Disjunctions are decided one at a time, and the candidates are pruned and
-//! deduplicated after each (`search`), so `n` disjunctions cost what their survivors do and not the
-//! product of their arms.
+//! deduplicated after each (`search`), so the cost depends on how many candidates survive, and not
+//! on the product of the numbers of arms.
 
 mod search;
 mod trial;
@@ -87,8 +87,9 @@ impl Evaluator {
         self.empty_disjunction(vertex, arm_failures)
     }
 
-    /// Turns the survivors, of which there is at least one, into an outcome: an unknown if one
-    /// decides among them, and else a choice.
+    /// Turns the survivors, of which there is at least one, into an outcome. It is an unknown if
+    /// the choice among them depends on one, a failure if they are all incomplete and none can be
+    /// taken, and otherwise a choice.
     fn choose(&mut self, frame: usize, survivors: Vec<Candidate>) -> VertexOutcome {
         if let Some(fault) = self.awaited_by_alternative(frame, &survivors) {
             return VertexOutcome::Failed(fault);

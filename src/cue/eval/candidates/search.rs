@@ -12,7 +12,8 @@ use crate::eval::fault::Fault;
 use crate::ir::{Arena, Id};
 use crate::syntax::descend;
 
-/// A round moves its candidates from list to list, and each list grows by doubling.
+/// The memory to count for one candidate. A round moves its candidates from list to list, and each
+/// list grows by doubling.
 pub const BYTES_PER_CANDIDATE: usize = 4 * size_of::<Candidate>();
 
 pub struct Candidate {
@@ -86,7 +87,8 @@ impl Evaluator {
         };
         let first = start(self.shortcuts.are_on());
         let mut survivors = self.solve(&mut search, vec![first], 0);
-        // Candidates that run ahead are merged late, so their failures would be reported twice.
+        // Candidates that run ahead are merged late, so a failure could be reported twice. The
+        // search is repeated without running ahead to get the errors.
         if survivors.is_empty() && search.has_run_ahead {
             search.failures.clear();
             survivors = self.solve(&mut search, vec![start(false)], 0);

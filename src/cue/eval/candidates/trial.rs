@@ -6,11 +6,12 @@
 //! x: {os: "linux", disk: "ssd"}
 //! ```
 //!
-//! A candidate unifies all the conjuncts of its vertex, so one for each of `n` disjunctions would
-//! cost `n` squared. It therefore *runs ahead*: it goes on through each disjunction that leaves it
-//! only one arm, and the search later follows it through those forks with nothing to evaluate. If
-//! it fails, the arms are taken one by one after all. The errors and the defaults both depend on
-//! which of them was the first to fail.
+//! A candidate unifies all the conjuncts of its vertex, so making a new one for each of `n`
+//! disjunctions would take quadratic time. A candidate therefore *runs ahead*: it goes on through
+//! each disjunction that leaves it only one arm. When the search reaches those forks, it reuses the
+//! candidate and evaluates nothing. If a candidate that ran ahead fails, its arms are tried again
+//! one at a time, because the errors and the defaults both depend on which arm was the first to
+//! fail.
 
 use std::sync::Arc;
 
@@ -33,8 +34,9 @@ pub struct Trial {
     may_run_ahead: bool,
 }
 
-/// The faults of the trials that were free to run ahead, by their whole scripts. These are not
-/// tried again, or a failure deep in a recursive schema would cost double at each level.
+/// The faults of the trials that were allowed to run ahead, by the full script that each took.
+/// These scripts are not tried again. Otherwise the cost of a failure deep in a recursive schema
+/// would double at each level.
 pub type KnownFailures = FxHashMap<ArmScript, Arc<Fault>>;
 
 impl Trial {
@@ -96,8 +98,8 @@ impl Evaluator {
 
     /// Evaluates and audits a new candidate. It fails only if a limit had been reached before.
     fn run_trial(&mut self, frame: usize, replay: Replay) -> Result<Trial, Arc<Fault>> {
-        // Stop at once after a limit, since the rest of a round can cost several times all that
-        // came before it.
+        // Once a limit is reached, no new trial starts. The rest of a round can cost several times
+        // as much as all the work before it.
         if let Some(limit) = self.budget.abandoned() {
             return Err(limit.clone());
         }

@@ -135,10 +135,10 @@ impl Evaluator {
         blocker
     }
 
-    /// An incomplete conjunct that is unified with an unknown. In `site.hex & words.gold`, no value
-    /// of the unknown first operand mends an incomplete second, so that is reported now. It is not
-    /// if the vertex has a struct literal, whose declarations may read fields that the unknown
-    /// brings.
+    /// The fault of an incomplete conjunct that is unified with an unknown. If `words.gold` is
+    /// incomplete in `site.hex & words.gold`, no value of `site.hex` can change that, so it is
+    /// reported now. Nothing is reported in a judgement, or if the vertex has a struct literal,
+    /// whose declarations may read fields that the unknown will supply.
     fn incomplete_beside_unknown(&self, frame: usize) -> Option<Arc<Fault>> {
         let work = &self.stack[frame];
         if work.has_literal() || self.judging.is_some() {

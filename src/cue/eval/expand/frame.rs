@@ -19,7 +19,8 @@ use crate::eval::tasks::Tasks;
 use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::ExprId;
 
-/// Each public part belongs to the module that defines its type, which keeps its fields private.
+/// The state of one expansion. Each public field has a type with private fields, so only the module
+/// that defines that type can change its contents.
 pub struct WorkFrame {
     pub vertex: VertexId,
     pub started: Moment,
@@ -145,7 +146,8 @@ impl WorkFrame {
         self.unknown
     }
 
-    /// An unknown from another source than the first must equal it, which is a deferred constraint.
+    /// Notes an unknown. If the vertex already has one from another source, the two must turn out
+    /// equal, which is recorded as a deferred constraint.
     pub(super) fn note_unknown(&mut self, unknown: Unknown, origin: ValueOrigin) {
         self.host_values.add_shape();
         match self.unknown {
@@ -154,8 +156,8 @@ impl WorkFrame {
         }
     }
 
-    /// Unknowns that come as data all have this vertex as their source, so their terms tell them
-    /// apart.
+    /// Notes an unknown that came as data. All such unknowns have this vertex as their source, so
+    /// they are told apart by their terms.
     pub(super) fn note_unknown_data(&mut self, data: Conjunct) {
         if *self.unknown_term.get_or_insert(data.term) != data.term {
             self.defer_constraint(data.origin());

@@ -328,7 +328,8 @@ impl Evaluator {
         self.constrain(frame, conjunct, |leaf, at| leaf.narrow(unknown.kind, at));
     }
 
-    /// Merges something that `conjunct` says into the leaf.
+    /// Merges a constraint from `conjunct` into the kind, atom and bounds of the vertex, and
+    /// records any conflict.
     pub(super) fn constrain(
         &mut self,
         frame: usize,

@@ -5,8 +5,8 @@ use std::ops::{Index, IndexMut};
 use super::frame::WorkFrame;
 use crate::eval::vertex::VertexId;
 
-/// Only `Evaluator::evaluate` pushes and pops, so a vertex is `Working(frame)` exactly while frame `frame`
-/// is its own.
+/// Only `Evaluator::evaluate` pushes and pops, so a vertex is `Working(index)` exactly while the
+/// frame at that index is its own.
 #[derive(Default)]
 pub struct Stack(Vec<WorkFrame>);
 
@@ -16,7 +16,7 @@ impl Stack {
     }
 
     pub(super) fn pop(&mut self) {
-        // Unlike `Vec::pop`, this drops the large frame where it lies.
+        // Unlike `Vec::pop`, this drops the large frame in place, without moving it first.
         self.0.truncate(self.0.len().saturating_sub(1));
     }
 

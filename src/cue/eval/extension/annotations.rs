@@ -21,7 +21,7 @@ pub struct Annotations {
 /// The host values that a vertex in progress has been given.
 #[derive(Default)]
 pub struct HostValueState {
-    /// How many structs, lists and unknowns have been added to it.
+    /// How many *shapes* have been added to the vertex. A shape is a struct, a list or an unknown.
     shapes: u32,
     /// The last annotation, and how many of the shapes came with it.
     annotation: Option<(HostValue, u32)>,
@@ -109,7 +109,8 @@ impl HostValueState {
         self.shapes
     }
 
-    /// The value whose data is being added, for the first that asks: that data's own members.
+    /// Takes the host value whose data is being added. Only the first caller gets it, which is the
+    /// code that adds that data's own members.
     pub(super) fn take_adding(&mut self) -> Option<HostValue> {
         self.adding.take()
     }
@@ -119,7 +120,7 @@ impl HostValueState {
         self.annotate(value, self.shapes - shapes_before);
     }
 
-    /// The last annotation, if all shapes came with it.
+    /// Takes the last annotation, unless the vertex also has a shape that came from elsewhere.
     pub(super) fn take_annotation(&mut self) -> Option<HostValue> {
         let (value, shapes) = self.annotation.take()?;
         (shapes == self.shapes).then_some(value)

@@ -193,7 +193,7 @@ impl HostCall<'_> {
             .map_err(|stop| self.failure(stop))
     }
 
-    /// Has the result computed again after [`Evaluator::host_changed`].
+    /// Makes the result depend on the host's state, so that [`Evaluator::host_changed`] resets it.
     pub fn watch_host(&mut self) {
         self.ev.record_path_read(host_path());
     }

@@ -93,7 +93,8 @@ impl Evaluator {
         }
     }
 
-    /// Gives the finished vertex its annotation, if all of its shapes came with that.
+    /// Gives the finished vertex its annotation, unless a struct, a list or an unknown from
+    /// elsewhere was unified with the annotated data.
     pub(super) fn keep_annotation(&mut self, frame: usize) {
         let work = &mut self.stack[frame];
         if let Some(value) = work.host_values.take_annotation() {
@@ -105,7 +106,8 @@ impl Evaluator {
     pub(super) fn annotation(&self, vertex: VertexId) -> Option<HostValue> {
         self.code().extension.as_ref()?;
         let (own, annotations) = (&self.vertices[vertex], &self.annotations);
-        // A shortcut finishes a scalar without taking in its conjuncts.
+        // A scalar that a shortcut finished was never given an annotation, so its conjuncts are
+        // searched for one.
         let of_scalar = || {
             let mut conjuncts = own.conjuncts.iter();
             let found = conjuncts.find_map(|it| annotations.of_term(it.term));

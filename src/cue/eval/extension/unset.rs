@@ -28,7 +28,8 @@ impl Evaluator {
         conjuncts.find(|conjunct| conjunct.expr().is_some_and(is_adapter))
     }
 
-    /// Finds out whether the vertex is unset, before its other conjuncts are taken in.
+    /// If the vertex is an attribute of a block, runs its adapter before any other conjunct is
+    /// added. That shows whether the attribute is unset.
     pub(in crate::eval) fn run_adapter_first(&mut self, frame: usize) {
         let vertex = self.stack[frame].vertex;
         if self.code().adapter.is_none() || self.stack[frame].has_conflict() {

@@ -20,7 +20,7 @@ use crate::ir::{Expr, ExprId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Anchor {
-    /// No reference brought the conjunct, so it stands where it is written.
+    /// No reference brought the conjunct, so it counts at the position where it is written.
     None,
     At(ExprId),
     /// The value had these conjuncts already, and they came again only for closedness. They do not
@@ -31,7 +31,8 @@ pub enum Anchor {
     Never,
 }
 
-/// The targets of the references of a vertex in progress, and how far it is only an alias of them.
+/// The targets that a vertex in progress has copied, and the chain of them for which it is only an
+/// alias.
 #[derive(Default)]
 pub struct AliasChain {
     copied: SmallSet<VertexId>,
@@ -48,7 +49,8 @@ impl AliasChain {
 }
 
 impl Evaluator {
-    /// The anchor for the conjuncts that `via` copies, unless they are to keep their own.
+    /// The anchor for the conjuncts that `via` copies, or `None` if they keep their own. `is_whole`
+    /// says that all of the target's conjuncts are copied, and not only those that it gained later.
     pub(in crate::eval) fn anchor_for(
         &mut self,
         frame: usize,

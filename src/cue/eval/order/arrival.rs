@@ -8,10 +8,10 @@
 //! ```
 //!
 //! It is the order in which cue declares them. cue adds literals at once, and gives every other
-//! conjunct a *turn* in one queue, with the arms of disjunctions last. The fields that a
-//! comprehension spells out are declared at the comprehension's position. This evaluator defers
-//! whatever may read a field, so once it departs from cue's order it *stamps* each conjunct with
-//! its turn, and sorts them afterwards.
+//! conjunct a *turn* in one queue, with the arms of disjunctions last. The static fields of a
+//! comprehension are declared at the comprehension's position. This evaluator defers whatever may
+//! read a field, so once it departs from cue's order it *stamps* each conjunct with its turn, and
+//! sorts them afterwards.
 
 use std::cmp::Ordering;
 
@@ -35,7 +35,8 @@ pub enum TurnTiming {
     InOrder,
     /// After the disjunctions, as a late task or a pattern.
     Late,
-    /// As the arm of a disjunction, between the turns in order and the late ones.
+    /// As the arm of a disjunction, which comes after the `InOrder` turns and before the `Late`
+    /// ones.
     Arm,
 }
 
@@ -56,8 +57,8 @@ struct QueuedTurn {
 struct Stamp {
     turn: Turn,
     time: u32,
-    /// For a field that a comprehension spells out, its value's expression. This keeps all rounds
-    /// of that declaration together.
+    /// For a static field of a comprehension, the expression of its value. It keeps the conjuncts
+    /// from all rounds of the loop together.
     value: Option<ExprId>,
     is_pattern: bool,
 }
@@ -89,7 +90,7 @@ pub struct Arrivals {
 #[derive(Clone, Copy)]
 pub enum FieldRoute {
     Declared,
-    /// Spelled out, with this value, by the comprehension whose turn it is.
+    /// A static field, with this value, of the comprehension whose turn it is.
     Yielded(ExprId),
     /// From the pattern that has this turn.
     Matched(Turn),
@@ -200,8 +201,8 @@ impl Evaluator {
         result
     }
 
-    /// Gives the fields that a comprehension spells out their places in the order, whether or not
-    /// it yields.
+    /// Gives the static fields of a comprehension their places in the order, whether or not it
+    /// yields.
     pub(in crate::eval) fn reserve_places(
         &mut self,
         frame: usize,
@@ -225,9 +226,9 @@ impl Evaluator {
         work.arrivals.current = outer;
     }
 
-    /// Sorts the conjuncts of a field that is read while its parent is in progress. A field that
-    /// grows between many such reads is sorted only as often as it doubles, or the cost would be
-    /// quadratic.
+    /// Sorts the conjuncts of a field that is read while its parent is in progress. A large field
+    /// is sorted again only when its conjuncts have doubled in number. Otherwise one that grows
+    /// between many reads would take quadratic time.
     pub(in crate::eval) fn arrange_before_read(&mut self, frame: usize, field: VertexId) {
         const FEW: usize = 32;
         let stamps = (self.stack[frame].arrivals.fields).get(&self.vertices[field].label);

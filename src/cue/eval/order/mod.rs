@@ -16,7 +16,8 @@
 //!    at one place, and operands of `&` next to one another, are *peers*, and have no order.
 //! 3. A literal's own fields follow one another. A field that its file has placed already stays
 //!    there, unless a peer declares it again.
-//! 4. The alphabet decides what is left open, and orders fields that contradict (`precedence`).
+//! 4. Fields whose order these rules leave open, or for which they contradict one another, are
+//!    sorted by name (`precedence`).
 //!
 //! A `for` iterates over the fields in another order (`arrival`).
 
@@ -39,7 +40,8 @@ use precedence::{OrderNode, Precedence};
 /// and most are small.
 type ShortVec<T> = SmallVec<[T; 6]>;
 
-/// One use of a part.
+/// One of the times that a struct literal was unified with the value. `part` indexes the sorted
+/// `LiteralPart`s.
 struct PartUse {
     part: usize,
     repetition: usize,
@@ -82,7 +84,8 @@ impl Evaluator {
         ordered.filter(is_wanted).collect()
     }
 
-    /// Whether its fields come from data alone, or are spelled out by one literal alone.
+    /// Whether the fields all come from data, or are all static fields of one literal. They are
+    /// then in the right order already.
     fn has_one_source(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         let is_written = |&(_, child): &(Label, VertexId)| {

@@ -14,11 +14,12 @@ use crate::ir::{Decl, Expr, ExprId, Id, Site, SourceId, StructLiteral};
 
 type SourceOffset = (SourceId, u32);
 
-/// One struct literal of a value, however often it was unified with it, or else the value's data.
-/// The body of a comprehension is two parts: the fields that it spells out count once, and the rest
-/// in each round.
+/// One struct literal of a value, however often it was unified with that value, or else the value's
+/// data. The body of a comprehension makes two parts: its static fields count once, and its other
+/// fields count in each round.
 pub struct LiteralPart {
-    /// Where it stands. `None` for what is in no file, which comes last.
+    /// The position at which it counts. It is `None` for a part that is in no file, which comes
+    /// last.
     pub place: Option<SourceOffset>,
     /// It is an operand of `&`, or is repeated.
     pub is_peer: bool,
@@ -185,8 +186,8 @@ impl Evaluator {
         anchors.max()
     }
 
-    /// Builds a part. It stands at whichever of these gave the value's fields a conjunct last: one
-    /// of its own declarations, one of its anchors, or a reference that it embeds.
+    /// Builds a part. Its position is that of one of its own declarations, one of its anchors, or a
+    /// reference that it embeds: whichever was the last to give a conjunct to a field of the value.
     fn part(
         &self,
         ((literal, first_use), uses): ((ExprId, EnvId), usize),
@@ -206,7 +207,8 @@ impl Evaluator {
         });
         let place = places.chain(embedded).max().map(|(_, place)| place);
         let place = place.unwrap_or_else(|| self.start_of(literal));
-        // What `@embed` brings has one span throughout, and stands in no file of the package.
+        // The content of an `@embed` has the same span throughout, which identifies it. It counts
+        // as being in no file of the package.
         let is_foreign = given.first().is_some_and(|one| {
             let node = &self.code().nodes[one.value];
             one.anchor.is_none() && node.label == Some(node.span)
@@ -258,7 +260,7 @@ impl Evaluator {
         uses: &[(ExprId, EnvId)],
     ) -> (Vec<FieldConjunct>, Vec<DataConjunct>) {
         let non_static = self.non_static_values(uses);
-        // Environments are made one after another, so these are in their order.
+        // Environment ids increase as the literals are added, so this list is sorted by them.
         let by_env = self.vertices[vertex].literals();
         let literal_of = |env| Some(by_env[by_env.binary_search_by_key(&env, |u| u.1).ok()?].0);
         let arcs = self.vertices[vertex].arcs();
@@ -292,7 +294,7 @@ impl Evaluator {
                 }
             }
         }
-        // No two have the same time.
+        // No two conjuncts have the same time, so an unstable sort gives a fixed order.
         given.sort_unstable_by_key(|one| (one.literal, one.is_per_round, one.value, one.time));
         (given, data)
     }
@@ -369,7 +371,8 @@ impl Evaluator {
         }
     }
 
-    /// Whether it declares fields only by their names, so that they are met in its order.
+    /// Whether a literal has only static fields and patterns, so that its fields are declared in
+    /// the order in which they are written.
     pub(super) fn has_only_static_fields(&self, literal: ExprId) -> bool {
         let is_plain = |decl: &Decl| matches!(decl, Decl::Field(..) | Decl::Pattern { .. });
         self.decls_of(literal).iter().all(is_plain)

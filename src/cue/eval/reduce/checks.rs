@@ -283,8 +283,8 @@ impl Reducer<'_> {
         is_table.then(|| self.is_among(&labels, key, env))
     }
 
-    /// Whether all members of a table are literals. A default does not count, since as a constraint
-    /// it keeps its other arms.
+    /// Whether all members of a table are literals. A disjunction with a default is not one, since
+    /// as a constraint it also allows its other arms.
     fn has_only_atoms(&self, table: VertexId) -> bool {
         let members = self.ev.members(table).into_iter();
         let mut conjuncts = members.flat_map(|(_, member)| &self.ev.vertices[member].conjuncts);
@@ -338,8 +338,8 @@ impl Reducer<'_> {
                 binds,
                 ..
             } => {
-                // A filter is also tried on the rule's own keys, where a fault in it would show. So
-                // one that may fail is opaque.
+                // A filter is also tried on the keys that the rule declares, so a faulty filter can
+                // fail the rule whatever the document has. One that may fail is therefore opaque.
                 let vertex = self.locate(filter, env);
                 let passes = vertex.is_some_and(|it| self.passes_audit(it, Strictness::Complete));
                 to.checks.extend((!passes).then_some(Check::Opaque));

@@ -63,8 +63,8 @@ impl Reducer<'_> {
         }
     }
 
-    /// Whether anything was computed from a helper. Only vertices made after its frame can have
-    /// read it.
+    /// Whether anything was computed from a helper. Only vertices that were made after `holder`,
+    /// the struct that declares it, can have read it.
     fn was_read(&mut self, helper: VertexId, holder: VertexId) -> bool {
         let later = self.ev.vertices.ids_from(holder);
         self.nodes_left = self.nodes_left.saturating_sub(later.len() / 64);
@@ -91,7 +91,7 @@ impl Reducer<'_> {
         Some(Check::Helper(name, self.term_of(own, Span::default())))
     }
 
-    /// Whether more conjuncts could only confirm a value or refute it.
+    /// Whether more conjuncts could not change a value, but only agree or conflict with it.
     fn cannot_change(&mut self, vertex: VertexId) -> bool {
         let can_grow = |own: &Vertex| match own.outcome {
             VertexOutcome::Atom(..) => own.flags.from_disjunction || !own.arcs().is_empty(),

@@ -32,15 +32,15 @@ use crate::syntax::descend;
 use crate::{Data, JudgeOptions, Kind, Presence, Program};
 use scope::{DocumentPath, DocumentPlace, RuleConjunct};
 
-/// Past this size, or `MAX_RULE_DEPTH`, the rest of a rule is opaque. Definitions that use one
-/// another twice expand exponentially.
+/// Past this size, or past `MAX_RULE_DEPTH`, the rest of a rule is opaque. The limit is needed
+/// because a chain of definitions that each use the next twice expands exponentially.
 const MAX_NODES: usize = 100_000;
 const MAX_RULE_DEPTH: usize = 400;
 /// The evaluator may take this many steps, plus `STEPS_PER_NODE` for each expression of the rule.
 /// Past that, the whole rule is opaque.
 const BASE_STEPS: usize = 3_000_000;
 const STEPS_PER_NODE: usize = 200;
-/// A longer loop over plain data stays a loop.
+/// A loop over constant data is unrolled only up to this many members.
 const MAX_UNROLLED: usize = 256;
 /// How often a rule may be reduced. Each round may find helpers that vary, which may uncover more
 /// of the rule.
@@ -73,8 +73,9 @@ struct Reducer<'a> {
     depth: usize,
 }
 
-/// The helpers that get conjuncts in more than one scope, each with whether those could change its
-/// value. If so, it is not a constant. If not, they can only conflict.
+/// The helpers that get conjuncts in more than one scope. The flag says whether those conjuncts
+/// could change the helper's value, so that it is not a constant. If it is false, they can only
+/// agree or conflict.
 type VaryingHelpers = FxHashMap<(Label, DocumentPath), bool>;
 
 /// What a stand-in vertex represents.

@@ -212,8 +212,8 @@ impl Reducer<'_> {
         }
     }
 
-    /// Wraps a term so that it keeps its value for analysis, but no fast check can confirm it and
-    /// the evaluator must.
+    /// Wraps a term in a check that the host's fast checks can never confirm, so that the evaluator
+    /// has to judge it. The term itself can still be analysed.
     fn requiring_evaluator(&mut self, term: Term) -> Term {
         let (subject, checks) = (self.slot(), vec![Check::Matches(Vec::new())]);
         let span = term.span;
@@ -268,8 +268,8 @@ impl Reducer<'_> {
         }
     }
 
-    /// How well a conjunct can serve as the value of a unification. It is zero for one that cannot,
-    /// such as a template or a default.
+    /// Ranks a conjunct as the source of a unification's value, highest for the best. The rank is
+    /// zero for one that can only act as a constraint, such as a type, a template or a default.
     fn rank_as_source(&mut self, term: ConjunctTerm) -> u8 {
         let (vertex, rank) = match term {
             ConjunctTerm::Copy(vertex) => (vertex, 4),

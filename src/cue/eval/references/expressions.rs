@@ -92,7 +92,8 @@ impl Tracer<'_> {
         })
     }
 
-    /// Has `trace_target` trace the vertex that an expression leads to, or `None` if it fails.
+    /// Calls `trace_target` with the vertex that an expression leads to, or with `None` if the
+    /// expression fails.
     fn at_target(
         &mut self,
         id: ExprId,

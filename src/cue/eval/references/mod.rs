@@ -46,7 +46,8 @@ struct Tracer<'a> {
 /// What a tracer has met so far.
 #[derive(Default)]
 struct Trace {
-    /// The lists of inputs that this trace has met. One that it is still following has `None`.
+    /// The lists of inputs that this trace has visited, with their results. One that it is still
+    /// following has `None`.
     visited: FxHashMap<Id<InputLink>, Option<SourceNodes>>,
     /// The vertices whose blocked bodies are being followed.
     speculating: Vec<VertexId>,
@@ -112,7 +113,8 @@ impl Tracer<'_> {
         self.follow_all(inputs.collect())
     }
 
-    /// The nodes behind all the rest of a value: its own inputs and its members.
+    /// The nodes behind a value's own inputs and its members, as opposed to the data from its
+    /// parent.
     fn own_sources(&mut self, vertex: VertexId) -> SourceNodes {
         let vertex = self.ev.effective_vertex(vertex);
         let has_failed = matches!(self.ev.vertices[vertex].outcome, VertexOutcome::Failed(_));

@@ -38,7 +38,8 @@ impl SourceNodes {
         self
     }
 
-    /// The nodes of a value that will be one of two. Only those of both stay certain.
+    /// The nodes of a value that will be one of two. A node stays certain only if it is certain in
+    /// both.
     pub fn or(self, other: SourceNodes) -> SourceNodes {
         let theirs = other.clone().deduplicated().certain;
         let mut shared = self.certain.clone();

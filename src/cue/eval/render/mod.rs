@@ -109,7 +109,7 @@ impl Evaluator {
         texts.map(|text| text + " & ").collect()
     }
 
-    /// What cannot be evaluated is shown as it was written.
+    /// The text of a value that cannot be evaluated, which is shown as it was written.
     fn incomplete_text(
         &mut self,
         vertex: VertexId,
@@ -186,7 +186,7 @@ impl Evaluator {
     }
 }
 
-/// Only the whole value of a field is written as a multi-line string.
+/// Where a value is written. A string takes the multi-line form only as the whole value of a field.
 #[derive(Clone, Copy, PartialEq)]
 enum TextPosition {
     Field,

@@ -16,7 +16,8 @@ const CHUNK_SIZE: usize = 256;
 
 #[derive(Clone, Copy)]
 struct OutputBudget {
-    /// How long the writer's text may get. The budgets add up to what the general path allows.
+    /// How long the writer's text may get. The budgets of all chunks add up to the limit of the
+    /// general path.
     bytes: usize,
     /// It is for one chunk of a parallel write, which is not split again.
     is_chunk: bool,
@@ -108,7 +109,8 @@ impl Evaluator {
             Some(chunk_writer.out)
         });
         let texts: Vec<String> = texts.into_iter().collect::<Option<_>>()?;
-        // The spare room costs nothing until it is used, and keeps what follows from moving it all.
+        // Reserving twice the size keeps later writes from reallocating the text. Unused capacity
+        // takes no physical memory.
         (writer.out).reserve(2 * texts.iter().map(String::len).sum::<usize>());
         writer.out.extend(texts);
         Some(())

@@ -115,9 +115,9 @@ impl Evaluator {
         }
     }
 
-    /// The outcome that all fields with these constant conjuncts share. Shared alternatives have no
-    /// path, so this declines if the one that is taken is not an atom, and so could appear in an
-    /// error.
+    /// The outcome that all fields with these constant conjuncts share. A shared alternative has no
+    /// path to show in an error. So this gives `None` if the alternative that is taken is not an
+    /// atom, since an error could then be reported for it.
     fn shared_choice(&mut self, vertex: VertexId) -> Option<VertexOutcome> {
         let own = &self.vertices[vertex];
         let is_plain = |conjunct: &Conjunct| {

@@ -6,8 +6,8 @@
 //! probe: kind: "tcp"
 //! ```
 //!
-//! An arm need not be tried if the value spells out a literal for a field, and the arm has another
-//! literal there, or a type or a bound that excludes it.
+//! An arm need not be tried if the value has a literal for a field, its *tag*, and the arm has
+//! another literal there, or a type or a bound that excludes it.
 
 use super::scalars::{is_atom, is_same};
 use crate::eval::Evaluator;
