@@ -174,7 +174,7 @@ impl FromIterator<Data> for Data {
     }
 }
 
-/// The names must differ.
+/// Builds a struct. No name may occur twice.
 impl<Name: Into<Arc<str>>> FromIterator<(Name, Data)> for Data {
     fn from_iter<I: IntoIterator<Item = (Name, Data)>>(fields: I) -> Data {
         let fields = fields.into_iter().map(|(name, value)| (name.into(), value));

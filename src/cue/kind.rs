@@ -20,7 +20,7 @@ impl Kind {
     pub const NUMBER: Kind = Kind::INT.or(Kind::FLOAT);
     pub const TEXT: Kind = Kind::STRING.or(Kind::BYTES);
     pub const COMPOSITE: Kind = Kind::LIST.or(Kind::STRUCT);
-    /// What has a length.
+    /// The kinds that have a length.
     pub const SIZED: Kind = Kind::TEXT.or(Kind::COMPOSITE);
     pub const ANY: Kind = Kind(u8::MAX);
 

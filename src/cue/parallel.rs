@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// The results of `work(0)` to `work(count - 1)`, which are started in that order. Each thread has
-/// one `Scratch` for all its pieces. Work that `is_small` is not worth a thread.
+/// one `Scratch` for all its pieces. With `is_small`, everything runs on the calling thread.
 pub fn in_parallel<T: Send, Scratch: Default>(
     count: usize,
     is_small: bool,
@@ -35,8 +35,8 @@ pub fn in_parallel<T: Send, Scratch: Default>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-/// `work` on each item and its index, in their order. The items are shared out in chunks, so each
-/// may be quick, and a few are done on the calling thread.
+/// The results of `work` on each item and its index, in order. Threads take the items in chunks, so
+/// it pays even if each item is quick. A slice of only one chunk is done on the calling thread.
 pub fn map_in_parallel<Item: Sync, T: Send, Scratch: Default>(
     items: &[Item],
     work: impl Fn(usize, &Item, &mut Scratch) -> T + Sync,
@@ -58,7 +58,8 @@ pub fn for_chunks_in_parallel<Item: Send, T: Send, Scratch: Default>(
     size: usize,
     work: impl Fn(usize, &mut [Item], &mut Scratch) -> T + Sync,
 ) -> Vec<T> {
-    // Only one thread ever takes a chunk. The locks are there to lend it.
+    // Only one thread ever takes a chunk, so the locks never wait. They only let a shared closure
+    // borrow it mutably.
     let chunks = Vec::from_iter(items.chunks_mut(size).map(Mutex::new));
     in_parallel(chunks.len(), false, |number, scratch| {
         let mut chunk = chunks[number]

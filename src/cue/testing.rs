@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 const CASES: u32 = 1500;
 
 /// Asserts that a fast path gives the same answers as the general one. `both` returns the two
-/// answers and whether the fast path was taken, which more than a tenth of the programs must do.
+/// answers, and whether the fast path was taken. More than a tenth of the programs must take it.
 pub fn agree<T: PartialEq + Debug>(
     programs: impl Strategy<Value = String>,
     both: impl Fn(&str) -> (T, T, bool),

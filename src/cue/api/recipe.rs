@@ -29,7 +29,8 @@ pub struct UnifyOperand {
     pub path: Path,
 }
 
-/// Compiled code cannot be moved into another program, so the syntax trees are kept as well.
+/// A compiled package. Its code cannot be moved into another program, so its syntax trees are kept
+/// for compiling it again.
 pub struct Package {
     pub program: Program,
     pub files: PackageFiles,

@@ -44,7 +44,8 @@ impl Session {
         &self,
         run_query: impl Fn(&mut Evaluator, Value) -> QueryResult<T>,
     ) -> QueryResult<T> {
-        // The slot is empty while it is in use, so even a poisoned one is sound.
+        // The evaluator is taken out of the slot while it is in use, so a panic leaves the slot
+        // empty and a poisoned lock can be ignored.
         let mut slot = self.active.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let mut active = slot

@@ -25,7 +25,7 @@ impl Snippets {
         let chains = diagnostics
             .iter()
             .flat_map(|each| std::iter::successors(Some(each), |e| e.causes.first()));
-        // The lines behind a redacted message may spell the secret out.
+        // If a message is redacted, its source lines may contain the secret, so they are not shown.
         let shown = chains.filter(|each| !each.message.contains(REDACTED));
         let marks = shown.flat_map(|each| each.marks.iter().map(move |mark| (each, mark)));
         let mut snippets = Snippets::default();

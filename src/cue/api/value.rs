@@ -62,7 +62,8 @@ impl Cue {
         self.query(|evaluator, value| evaluator.check(value, false))
     }
 
-    /// Also demands what export does: one value for each regular field, and every required field.
+    /// As [`validate`](Cue::validate), and also requires what export does: one value for each
+    /// regular field, and a value for every required field.
     pub fn validate_concrete(&self) -> Result<()> {
         self.query(|evaluator, value| evaluator.check(value, true))
     }

@@ -86,7 +86,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// The label of a field or selector that is spelled out.
+    /// The label of a field or a selector, if it is a name or a string and so needs no evaluation.
     pub(super) fn static_label(&mut self, label: &ast::Label) -> Option<Label> {
         match &label.kind {
             LabelKind::Ident(name) => {
@@ -224,7 +224,7 @@ impl Compiler<'_> {
     }
 }
 
-/// The `x` of `{x}`. `{_}` differs from `_`, since it closes.
+/// The `x` of `{x}`. It is `None` for `{_}`, whose braces affect closedness.
 fn sole_embedding(expr: &ast::Expr) -> Option<&ast::Expr> {
     let ExprKind::Struct(block) = &expr.kind else {
         return None;

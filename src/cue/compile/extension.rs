@@ -70,7 +70,7 @@ impl Compiler<'_> {
 
     fn adapted(&mut self, value: ExprId, name: std::sync::Arc<str>, adapter: u16) -> ExprId {
         let written = self.code.nodes[value];
-        // A constraint has no value to adapt, and stays one.
+        // A constraint has no value to adapt, so it is left as it is.
         if let Expr::Type(_) | Expr::Bound(..) | Expr::Disjunction(_) = written.expr {
             return value;
         }

@@ -54,11 +54,11 @@ pub fn likely_import(name: &str, member: &str) -> Option<&'static str> {
 
 impl Compiler<'_> {
     pub(super) fn predeclared(&mut self, name: &str, span: Span) -> Option<Expr> {
-        // `__int` stays reachable where a field hides `int`.
         if name == "__no_sharing" {
             // A hint to cue's own evaluator, which constrains nothing.
             return Some(Expr::Type(Kind::ANY));
         }
+        // With a `__` prefix, a predeclared name can be reached even where a field shadows it.
         let name = name.strip_prefix("__").unwrap_or(name);
         Some(Expr::Type(match name {
             "_" => Kind::ANY,

@@ -81,8 +81,8 @@ impl Program {
         package::compile(self, other, importer)
     }
 
-    /// Adds an expression that sees the top-level fields of the main package: those that it spells
-    /// out, and these `fields`.
+    /// Adds an expression that can refer to the top-level fields of the main package: those that
+    /// its files declare statically, and these `fields`.
     pub(super) fn add_expression(
         &mut self,
         source: &Arc<Source>,
@@ -166,7 +166,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Prefixes `member` to the paths of the errors from index `earlier` on. If the member has no
-    /// static name, their paths are cleared, and so end above it.
+    /// static name, their paths are cleared instead, so that they end at the value that holds it.
     fn prefix_error_paths(&mut self, earlier: usize, member: impl Fn() -> Option<Selector>) {
         for error in &mut self.errors[earlier..] {
             match member() {

@@ -86,8 +86,9 @@ impl Linker<'_> {
         }
     }
 
-    /// Every file sees the top-level fields of all of them. The environment is the one that the file
-    /// opens, so a reference to another file's field follows the package into a unification.
+    /// The scope of the top-level fields of all the files, which every file can refer to. At run
+    /// time it uses the environment that the referring file opens. So when the package is unified
+    /// with something, a reference to another file's field sees the unified value.
     fn top_level_fields(&mut self, package: &PackageFiles, id: PackageId) -> Arc<Scope> {
         let mut names = Names::default();
         for decl in package.files.iter().flat_map(|file| &file.ast.decls) {

@@ -55,8 +55,9 @@ impl Binding {
 }
 
 impl Scope {
-    /// The scope of an expression from outside any file. It has a package's fields, and behind them
-    /// the standard library, which such an expression has no way to import.
+    /// The scope of an expression that is in no file. It has the fields of a package. It also has
+    /// the packages of the standard library, which such an expression has no way to import, unless
+    /// a field has the same name.
     pub fn of_expression(package: Option<&Context>, fields: Vec<(Arc<str>, Label)>) -> Arc<Scope> {
         let libraries = library::paths().map(|path| {
             let binding = Binding {
@@ -94,7 +95,8 @@ fn is_alias(source: &Source, span: Span, meaning: Referent) -> bool {
 }
 
 impl Compiler<'_> {
-    /// Runs `body` with more names in scope, then refuses those that it should have used.
+    /// Runs `body` with more names in scope. Then it reports those that had to be used and were
+    /// not.
     pub(super) fn scoped<T>(
         &mut self,
         names: Names,

@@ -198,7 +198,8 @@ impl Compiler<'_> {
             }
             LabelKind::String(text) => Decl::Field(self.labels.regular(&text.value), value(self)),
             LabelKind::Dynamic(label) => {
-                // An alias stands for its label as a let does for its value, cycles included.
+                // A reference to the alias evaluates the label, so the label is compiled like the
+                // value of a let, and is checked for cycles too.
                 match field.alias {
                     Some(_) => self.let_value(label, slot?),
                     None => self.fill(slot?, label),

@@ -7,7 +7,8 @@ use super::printer::{Break, Printer};
 use crate::syntax::ast::*;
 use crate::syntax::descend;
 
-/// A declaration's trailing comment. Whoever writes it takes it, leaving `None`.
+/// A declaration's trailing comment. The code that writes it leaves `None`, so it is written only
+/// once.
 type TrailingComment<'a> = Option<&'a str>;
 
 impl Printer {
@@ -36,7 +37,8 @@ impl Printer {
         self.close("}");
     }
 
-    /// Also writes the comments of `close`, but not its last line break.
+    /// Writes declarations, and then the comments of `close`. The line break before the closing
+    /// bracket is left to the caller.
     pub fn declarations(&mut self, decls: &[Decl], close: &Gap) {
         let mut previous: Option<&Decl> = None;
         let mut labels_above = None;
@@ -79,7 +81,8 @@ impl Printer {
         self.closing_comments(close);
     }
 
-    /// A comment on the line of the opening brace is kept apart from those below it.
+    /// Writes the comments before a declaration. One on the line of the opening brace is separated
+    /// from any further comment by a blank line.
     fn leading_comments(&mut self, gap: &Gap) {
         let mut after_trailing = false;
         for comment in &gap.comments {
@@ -301,7 +304,8 @@ impl Printer {
     }
 }
 
-/// The `b: 1` of `a: b: 1`, unless an attribute or a comment of its own calls for braces.
+/// The field `b: 1` of `a: b: 1`. It is `None` if that field has an attribute or a comment, and so
+/// must be written in braces.
 fn shorthand(value: &Expr) -> Option<&Field> {
     let ExprKind::Struct(Block {
         decls,
@@ -381,7 +385,7 @@ fn nesting(field: &Field) -> usize {
     }
 }
 
-/// Whether a value is free of the literals that tend to span lines.
+/// Whether a value is *flat*: it has no struct, list or multiline string.
 fn is_flat(value: &Expr) -> bool {
     descend(|| match &value.kind {
         ExprKind::Struct(_) | ExprKind::List(_) => false,

@@ -9,7 +9,7 @@ use crate::syntax::descend;
 /// spaces only outside them all, which shows the grouping: `a + b*c`, `f(a+b, c)`.
 type Depth = usize;
 
-/// From this level in, cue leaves the lines of a multiline string where they are.
+/// At this indentation and deeper, cue does not reindent the lines of a multiline string.
 const TOO_DEEP_TO_MOVE: usize = 6;
 
 impl Printer {
@@ -128,7 +128,7 @@ impl Printer {
         }
     }
 
-    /// The spaces around the `=` are the author's choice.
+    /// Writes `alias=`, keeping any spaces that the source has around the `=`.
     pub fn alias(&mut self, alias: &Ident, value: &Expr) {
         self.write(&alias.name);
         let between = value.span.start.saturating_sub(alias.span.end);

@@ -6,9 +6,10 @@
 //! }]
 //! ```
 //!
-//! So a level of indentation is only *offered* at first, and a line break takes the innermost
-//! offer. Columns are elastic: a cell is as wide as the widest in the unbroken run of lines above
-//! and below it. Each tab of indentation is an empty cell like any other.
+//! So an opening bracket does not indent by itself. It only *offers* a level of indentation, and a
+//! line break takes the innermost offer if that is not taken yet. Columns work as elastic tab stops
+//! do: a cell is as wide as the widest in the unbroken run of lines above and below it. Each tab of
+//! indentation is an empty cell like any other.
 
 use crate::syntax::ast::{Gap, Spacing};
 

@@ -26,7 +26,8 @@ pub struct PagedArena<T> {
 }
 
 const PAGE_LEN: usize = 1 << 10;
-/// Doubling a larger arena would ask for far more than an address space limit leaves.
+/// A larger arena grows by an eighth at a time. Doubling it could exceed a limit on the address
+/// space long before the memory is needed.
 const MAX_DOUBLED_BYTES: usize = 16 << 20;
 
 impl<T> Id<T> {

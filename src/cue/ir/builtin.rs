@@ -129,7 +129,8 @@ impl Builtin {
         }
     }
 
-    /// Whether this many arguments make a constraint on the first one, which is left out.
+    /// Whether a call with this many arguments is a validator: a constraint on the function's first
+    /// argument, which the call leaves out.
     pub fn validates_with(self, arguments: usize) -> bool {
         let validator = match self {
             Builtin::Library(function, _) => function.validator,

@@ -22,7 +22,8 @@ impl Label {
     /// The key of a set's element in a loop. It stands for the element itself.
     pub const SET_ELEMENT: Label = Label(HIDDEN | DEFINITION | NUMBER);
 
-    /// Positions past any list that the limits allow all get one label, which no element has.
+    /// The label of a list element. Positions too large to fit all get the same label. No element
+    /// has it, since the limits keep lists shorter.
     pub fn index(position: usize) -> Label {
         Label(INDEX | position.min(NUMBER as usize) as u32)
     }

@@ -1,7 +1,8 @@
 //! Compiled code: immutable, shared between threads, and free of names.
 //!
-//! A reference says how many environments to go up and what to take there, so `a: {x: 1}`,
-//! `a: {y: x}` does not compile, and a struct literal can be evaluated anew wherever it is used.
+//! A reference says how many environments to go up and what to take there, so a struct literal can
+//! be evaluated anew wherever it is used. Scope is lexical: `a: {x: 1}, a: {y: x}` does not
+//! compile, because no literal around that `x` declares it.
 
 mod arena;
 mod builtin;
@@ -153,7 +154,8 @@ pub struct StructLiteral {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Site {
     Anywhere,
-    /// It is a file of a package that embeds something at its top.
+    /// It is a file of a package in which some file has an embedding or a comprehension at its top
+    /// level.
     EmbeddingPackage,
     /// It is the body of a struct's comprehension, or the value of a static field of such a
     /// literal. The number is how many environments the comprehension is above the one that the

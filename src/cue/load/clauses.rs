@@ -3,7 +3,8 @@
 use super::{ParsedFile, load_error};
 use crate::{Diagnostic, Diagnostics};
 
-/// A quick test on unparsed text. It has false positives, but no false negatives.
+/// Whether unparsed text may declare this package. The test is quick, and has false positives but
+/// no false negatives.
 pub fn declares_package(text: &str, name: &str) -> bool {
     let mut after_keyword = text.split("package").skip(1);
     after_keyword.any(|rest| rest.trim_start().starts_with(name))
@@ -14,7 +15,8 @@ pub fn of_package(mut files: Vec<ParsedFile>, name: &str) -> Vec<ParsedFile> {
     files
 }
 
-/// The package that the files share. Where they differ, the minority is blamed.
+/// The package that the files share. If they differ, each file that is not in the commonest package
+/// gets an error.
 pub fn common_package(files: &[&ParsedFile]) -> Result<String, Diagnostics> {
     let mut counts = indexmap::IndexMap::<&str, usize>::new();
     for name in files.iter().filter_map(|file| file.package_name()) {

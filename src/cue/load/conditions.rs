@@ -6,7 +6,8 @@ use super::{ParsedFile, load_error};
 use crate::syntax::ast::{BinaryOp, DeclKind, Expr, ExprKind, UnaryOp};
 use crate::{Diagnostic, Source, syntax};
 
-/// The bare names given with `-t`.
+/// The names that were given with `-t` without a value. They turn on `@if` conditions and the
+/// shorthands of `@tag`.
 pub struct BareTags {
     given: BTreeSet<String>,
     /// The names that no file has asked about. One that is left at the end is reported as an error.

@@ -63,8 +63,8 @@ pub fn read_file(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Reads a large file on all cores. Most of the time goes to the system clearing pages for it, and
-/// that work can be shared.
+/// Reads a large file on all cores. Most of the time is spent by the kernel zeroing the buffer's
+/// pages, which the cores can do in parallel.
 fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; size];
     let outcomes = for_chunks_in_parallel(&mut bytes, PART_BYTES, |offset, part, (): &mut ()| {
@@ -105,7 +105,8 @@ pub fn file_order(source: &Source) -> (usize, String) {
     (name.matches('/').count(), name.to_owned())
 }
 
-/// Ignores case, since some editors and file systems change it.
+/// Whether a path has this extension. Case is ignored, since some editors and file systems change
+/// it.
 pub fn has_extension(path: impl AsRef<Path>, wanted: &str) -> bool {
     let extension = path.as_ref().extension();
     extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
@@ -121,7 +122,7 @@ pub(super) fn name_from(base: &Path, path: &Path) -> String {
     }
 }
 
-/// The CUE files of a directory in name order, but for names that start with `.` or `_`.
+/// The CUE files of a directory, sorted by name. Names that start with `.` or `_` are left out.
 pub fn cue_files(directory: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs_err::read_dir(directory)? {

@@ -1,15 +1,16 @@
 //! Leaves the bodies of a generated file unparsed.
 //!
-//! A generated schema may have megabytes of types, of which a program uses a handful. The layout
-//! of the file is its index: within a table `_#NAME: {`, a type opens on a line `\tNAME: {` and
-//! closes on the next line `\t}`. Nothing is stored, so nothing can go stale.
+//! A generated schema may have megabytes of types, of which a program uses a handful. The types are
+//! found by their indentation: within a table `_#NAME: {`, a type opens on a line `\tNAME: {` and
+//! closes on the next line `\t}`. So there is no separate index that could become stale.
 
 use std::sync::Arc;
 
 use super::ParsedFile;
 use crate::{Diagnostics, Source, Span, syntax};
 
-/// A file whose layout was disturbed is parsed whole.
+/// Parses a generated file without the bodies of its types. A file that does not have the expected
+/// layout is parsed whole.
 pub fn parse(source: Arc<Source>) -> Result<ParsedFile, Diagnostics> {
     let skipping = bodies(source.text()).map(|bodies| syntax::parse_skipping(&source, &bodies));
     match skipping {

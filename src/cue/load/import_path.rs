@@ -34,7 +34,8 @@ impl<'a> Import<'a> {
         std::iter::successors(Some(self.path), |path| Some(path.rsplit_once('/')?.0))
     }
 
-    /// Each module that the import could mean: its path, its major version, and the rest of the path.
+    /// Each module that the import could mean: its path, its major version, and the rest of the
+    /// path.
     pub(super) fn modules(&self, requirements: &Requirements) -> Vec<(&'a str, u64, &'a str)> {
         let module = |prefix: &'a str| {
             let major = self.major.or_else(|| requirements.default_major(prefix))?;

@@ -96,7 +96,8 @@ impl Importer for Loader {
     fn import(&mut self, written: &str) -> Result<PackageFiles, Diagnostics> {
         let missing = |cause: &str| load_error(format!("cannot find package {written:?}{cause}"));
         let import = parse(written)?;
-        // Two major versions of a dependency are two packages. Nothing else has a version.
+        // Two major versions of a dependency are two packages, so the version is a part of its
+        // canonical path. Other packages have no version.
         let mut major = None;
         let found = match self.provided.get(import.path) {
             Some(source) => vec![ParsedFile::parse(source.clone())?],

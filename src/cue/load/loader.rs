@@ -97,7 +97,8 @@ impl Loader {
         Loader { parser, ..self }
     }
 
-    /// Makes a package importable without a file. It outranks any on disk.
+    /// Makes a package importable without a file. It takes precedence over a package on disk with
+    /// the same path.
     pub fn provide(&mut self, import_path: &str, text: String) {
         let source = Source::new(import_path, text);
         self.provided.insert(import_path.to_owned(), source);
@@ -182,8 +183,9 @@ impl Loader {
         Ok(package)
     }
 
-    /// Files that were named one by one. Those without a package clause join any package. As in
-    /// cue, tests, tool scripts and files whose condition is false are left out even so.
+    /// The package of files that were named one by one. A file without a package clause joins the
+    /// package of the others. As in cue, tests, tool scripts and files whose condition is false are
+    /// left out, although they were named.
     pub fn files(&mut self, mut sources: Vec<Arc<Source>>) -> Result<PackageFiles, Diagnostics> {
         let names = Vec::from_iter(sources.iter().map(|source| source.name())).join(", ");
         sources.sort_by_cached_key(|it| file_order(it));
@@ -255,8 +257,9 @@ impl Loader {
         Some(path)
     }
 
-    /// The files of a directory that have a package clause. A test or a tool script counts,
-    /// although it is no part of the package, and so its syntax errors are ignored.
+    /// The files of a directory that have a package clause. Tests and tool scripts are included,
+    /// since their clauses help to name the package. They are not loaded with it, so one that does
+    /// not parse is skipped.
     fn declaring_files(&mut self, directory: &Path) -> Result<Vec<ParsedFile>, Diagnostics> {
         let mut files = self.library_files(directory)?;
         let mut others = self.listing(directory)?;
@@ -266,7 +269,8 @@ impl Loader {
         Ok(self.included(files)?)
     }
 
-    /// A package also has the files of its name in the directories above, up to the module's.
+    /// The files of a package: those in its directory, and those with the same package name in the
+    /// directories above, up to the module's.
     pub(super) fn package_with_parents(
         &mut self,
         directory: &Path,
@@ -294,7 +298,8 @@ impl Loader {
         let parents: Vec<_> = parents.take_while(|up| up.starts_with(&top)).collect();
         let mut files = Vec::new();
         for parent in parents.into_iter().rev() {
-            // Most files up there belong to another package, and are not worth parsing.
+            // Most files in a parent directory belong to another package, so their text is searched
+            // before they are parsed.
             for path in self.library_listing(parent)? {
                 let source = read_source(&path, &self.name_of(&path))?;
                 if declares_package(source.text(), name) {
@@ -364,7 +369,7 @@ fn canonical(directory: &Path) -> Result<PathBuf, Diagnostic> {
     fs_err::canonicalize(directory).map_err(|error| load_error(error.to_string()))
 }
 
-/// cue keeps tests and tool scripts out of a package.
+/// Whether a file is a test or a tool script, which cue leaves out of a package.
 fn is_auxiliary(name: &str) -> bool {
     name.ends_with("_test.cue") || name.ends_with("_tool.cue")
 }

@@ -64,7 +64,8 @@ impl ParsedFile {
         Ok(ParsedFile { source, ast })
     }
 
-    /// For a file that is only to be compiled: its tree has holes where the plain data is.
+    /// Parses a file that will only be compiled. Plain data is skipped, and appears in the tree as
+    /// `Deferred` expressions.
     pub fn skim(source: Arc<Source>) -> Result<ParsedFile, Diagnostics> {
         let ast = syntax::skim(&source)?;
         Ok(ParsedFile { source, ast })

@@ -12,7 +12,7 @@ use crate::Diagnostics;
 /// The folders of `cue.mod` whose files together make up a vendored package.
 const VENDOR_FOLDERS: [&str; 3] = ["gen", "pkg", "usr"];
 
-/// The main module. Its `deps` settle every import, also those of the modules that it uses.
+/// The main module. Its `deps` resolve every import, including the imports of its dependencies.
 pub struct Module {
     pub directory: PathBuf,
     /// The module's path, without a major version. A module with no path cannot import its own

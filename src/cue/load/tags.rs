@@ -88,7 +88,8 @@ impl Tags {
 }
 
 impl Injector<'_> {
-    /// `barrier` names the enclosing construct, if it is one in which no tag may stand.
+    /// Injects the tags into a declaration. `barrier` names the enclosing construct if `@tag` is
+    /// not allowed in it.
     fn declaration(&mut self, decl: &mut DeclKind, source: &Arc<Source>, barrier: Option<&str>) {
         let barrier = barrier.or(match decl {
             DeclKind::Comprehension(_) => Some("comprehension"),
@@ -141,7 +142,8 @@ impl Injector<'_> {
         let mut type_name = request.type_name;
         if let Some(variable) = request.variable.filter(|_| texts.is_empty()) {
             let variables = &self.tags.variables;
-            // Another tool may know the variable, so it is looked up only when some are given.
+            // Another tool may define the variable, so an unknown one is an error only if some
+            // variables were given.
             if !variables.is_empty()
                 && !variables.contains_key(variable)
                 && !VARIABLES.contains(&variable)
@@ -159,7 +161,7 @@ impl Injector<'_> {
                     "number"
                 };
                 let name = request.name;
-                // The value may be a secret.
+                // The message does not quote the value, which may be a secret.
                 format!("invalid {wanted} for injection tag {name:?}: its value is no {type_name}")
             })?;
             unify(value, literal);

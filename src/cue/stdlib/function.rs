@@ -31,7 +31,8 @@ pub struct Function {
 pub enum Cost {
     /// Nothing worth counting.
     Negligible,
-    /// It sums a series of decimals, which is cheaper if its second argument is a whole power.
+    /// It sums a power series in decimals. The cost is lower if its second argument is an int, as
+    /// in `math.Pow(x, 2)`.
     Series,
     /// It takes as many rounds as its first argument says.
     Recurrence,
@@ -84,7 +85,8 @@ pub enum CallError {
     /// The function has no value for these arguments.
     #[error("{0}")]
     Failed(String),
-    /// The value is too large to make, which says nothing about what it would be.
+    /// The result would exceed a limit. This abandons the evaluation, since the call is not
+    /// invalid.
     #[error("{0}")]
     Limit(String),
 }

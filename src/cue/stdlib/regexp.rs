@@ -136,7 +136,7 @@ fn replace(pattern: &str, s: &str, pieces: &[Piece]) -> CallResult<String> {
     let pattern = compile_regex(pattern)?;
     let (mut out, mut copied) = (String::new(), 0);
     for (count, captures) in (1..).zip(pattern.regex.captures_iter(s)) {
-        // Groups that are empty take time and add no bytes.
+        // An empty group takes time but adds no bytes, so the number of pieces is limited too.
         check_size(count * pieces.len(), MAX_BYTES, "pieces")?;
         out.push_str(&s[copied..captures.get_match().start()]);
         copied = captures.get_match().end();

@@ -30,8 +30,8 @@ pub(super) fn at_most_mib<T: AsRef<[u8]> + ?Sized>(limit: usize, text: &T) -> Ca
     Ok(text)
 }
 
-/// About how many bytes the data takes, with a part that is shared counted at each use: small
-/// data can stand for more text than there is memory. The count stops once past [`MAX_BYTES`].
+/// An estimate of the size of data in bytes. A shared part is counted at each use, because data
+/// that is small in memory can stand for a huge text. Counting stops once it is past [`MAX_BYTES`].
 pub fn footprint(data: &Data) -> usize {
     let (mut total, mut pending, mut next) = (0, Vec::new(), Some(data));
     while let Some(data) = next.filter(|_| total <= MAX_BYTES) {

@@ -116,7 +116,8 @@ fn map_initials(s: &str, map: fn(char) -> char) -> String {
         .collect()
 }
 
-// Case maps one rune to one rune, so `ß` has no upper case. Rust's mappings may give several.
+// As in Go, case conversion maps one rune to one rune, so `ß` has no upper case. Rust's own
+// mappings may give several.
 
 fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)

@@ -24,7 +24,7 @@ fn joined(data: &Data) -> CallResult<String> {
 }
 
 fn align(text: &str) -> CallResult<String> {
-    // A tab at the very end closes no column.
+    // A tab at the very end of the text does not end a cell.
     let text = text.strip_suffix(TABS).unwrap_or(text);
     let mut out = String::new();
     for (number, page) in text.split('\x0c').enumerate() {

@@ -18,7 +18,8 @@ pub fn from_json(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
         let message = format!("{} holds no JSON value", source.name());
         return Err(Diagnostic::new(Class::Source, message).into());
     }
-    // To JSON a carriage return is a space, wherever it stands.
+    // JSON treats a carriage return as white space anywhere, while the CUE scanner rejects a bare
+    // one.
     let source = &match source.text().contains('\r') {
         true => Source::new(source.name(), source.text().replace('\r', " ")),
         false => source.clone(),

@@ -16,12 +16,12 @@ use super::scanner::Scanner;
 use super::token::{Kind, Token};
 use crate::{Source, Span};
 
-/// Names that are values, wherever they could also be labels.
+/// Names of types and constants. They could be labels, but are far more likely to be values.
 const VALUES: [&str; 10] = [
     "_", "string", "bytes", "bool", "int", "float", "number", "null", "true", "false",
 ];
 
-/// Words that begin a statement elsewhere, and so are seldom meant as labels.
+/// Keywords of other languages, which are seldom meant as labels.
 const FOREIGN_WORDS: [&str; 9] = [
     "else", "elif", "then", "not", "and", "or", "return", "var", "const",
 ];
@@ -121,7 +121,8 @@ impl PartialMember {
         self.is_in_clauses() && clause == Some(Kind::If)
     }
 
-    /// The last of `a: b?: c`, if the member is in a struct and holds nothing else.
+    /// The last label of `a: b?: c`, here `c`, if the member is in a struct and has only labels so
+    /// far.
     fn open_label(&self) -> Option<&Token> {
         matches!(self.opener, None | Some(Kind::OpenBrace)).then_some(())?;
         let labels = self.tokens.split(|token| token.kind == Kind::Colon);
@@ -207,7 +208,8 @@ impl<'s> ErrorContext<'s> {
         if is_in_condition && self.is_word(self.token, "not") && next.is_some_and(is_in) {
             return Some("in place of `x not in values`, write `!list.Contains(values, x)`".into());
         }
-        // Before these, the word is a label or a call, and it is a comma that is missing.
+        // Before one of these tokens the word is a name, as in a label or a call, so the real
+        // mistake is a missing comma.
         let is_name = |next: &Token| match next.kind {
             Kind::Colon | Kind::Question | Kind::Dot => true,
             Kind::OpenParen => next.gap.spacing == Spacing::Adjacent,

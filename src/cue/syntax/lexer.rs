@@ -88,7 +88,8 @@ impl<'s> Lexer<'s> {
             };
         }
         match token.kind {
-            // Refused here, before any of the experiment's syntax can be met.
+            // An experiment is rejected here, before any of its syntax can cause a less helpful
+            // error.
             Kind::Attribute if self.section == Section::Start && self.holds_members.is_empty() => {
                 if let Some(name) = experiments::asked_for(&self.source.text()[token.span.range()])
                 {

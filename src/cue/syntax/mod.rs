@@ -1,5 +1,6 @@
-//! Source text to syntax tree: the scanner cuts tokens, the lexer adds what depends
-//! on their neighbours, `grammar/cue.lalrpop` orders them, and `build` makes the nodes.
+//! Parses source text into a syntax tree. The scanner splits the text into tokens, the lexer adds
+//! commas and recognizes keywords, the parser in `grammar/cue.lalrpop` matches the tokens, and
+//! `build` makes the nodes.
 
 pub mod ast;
 mod build;
@@ -52,7 +53,8 @@ pub fn parse_skipping(source: &Arc<Source>, skipped: &[Span]) -> Result<ast::Fil
 
 /// Parses a file, with an [`ast::ExprKind::Deferred`] for each value that is [`plain`] data.
 pub fn skim(source: &Arc<Source>) -> Result<ast::File, Diagnostics> {
-    // What was passed over may have been a label, as in `a: ["b"]: int`.
+    // What was skipped may have been a label, as in `a: ["b"]: int`, so after a syntax error the
+    // file is parsed again in full.
     match file(source, scanner(source, whole(source)?, &[])?.skimming()) {
         Err(errors) if errors.0.iter().all(|error| error.class != Class::Limit) => parse(source),
         outcome => outcome,
@@ -119,7 +121,7 @@ fn run(source: &Arc<Source>, scanner: Scanner, start: Kind) -> Result<Parsed, Di
             ParseError::UnrecognizedToken { token, expected } => {
                 unexpected::explain(source, start, &token.1, &expected)
             }
-            // The end of the text is a token too, so the parser has no other complaint.
+            // The end of the text is a token too, so the parser's other errors do not occur.
             _ => error_at(source, Span::default(), "invalid syntax"),
         })
     })

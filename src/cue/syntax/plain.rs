@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use crate::Span;
 
-/// Giving up wastes a pass for each bracket that is open, so this bounds the passes too.
+/// The deepest nesting that is read. When the reader gives up, the scanner tries again at each
+/// inner bracket, so this also bounds how often the same text is read.
 const MAX_DEPTH: u32 = 16;
 /// A number up to this length is within every limit, so compiling it cannot fail.
 const MAX_NUMBER_LEN: usize = 32;
@@ -199,7 +200,7 @@ impl<'a, S: Sink<'a>> Reader<'a, '_, S> {
         is_there
     }
 
-    /// `wanted` must say the same of all bytes past ASCII, so that no character is split.
+    /// `wanted` must give the same answer for all non-ASCII bytes, so that no character is split.
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
         let rest = &self.text[self.at..];
         let length = rest.bytes().take_while(|&byte| wanted(byte)).count();

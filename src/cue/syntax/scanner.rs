@@ -105,7 +105,8 @@ impl<'s> Scanner<'s> {
         let mut spacing = Spacing::Adjacent;
         loop {
             match &self.text.as_bytes()[self.at..] {
-                // Taken for a space, it would let a comment swallow what looks like the next line.
+                // A bare carriage return is an error. If it counted as a space, a comment could
+                // hide text that an editor shows on the next line.
                 [b'\r', next, ..] if !matches!(next, b'\n' | b'\r') => {
                     let message = "a line ends in a bare carriage return; save with LF or CRLF";
                     return Err(self.error_at(self.at, message));
@@ -235,7 +236,8 @@ impl<'s> Scanner<'s> {
         Ok(quoting)
     }
 
-    /// Reads up to an interpolation, giving `interrupted`, or past the closing quote.
+    /// Reads a string up to its next interpolation or past its closing quote. It returns
+    /// `interrupted` in the first case, and `finished` in the second.
     fn string(
         &mut self,
         start: usize,

@@ -16,12 +16,13 @@ impl Compiler<'_> {
     pub(super) fn plain_data(&mut self, span: Span) -> Option<Expr> {
         let source = self.code.sources[self.context.source].clone();
         let (text, start) = (&source.text()[..span.end as usize], span.start as usize);
-        // If the text is not plain data, nothing refers to the code that was made of its start.
+        // If the text turns out not to be plain data, the code compiled so far stays in the arenas
+        // unused.
         let ((expr, _), end) = plain::read(text, start, self)?;
         (end == text.len()).then_some(expr)
     }
 
-    /// One constant serves every use of a string.
+    /// The constant for a string, which all uses of that string share.
     fn shared_string(&mut self, text: &str) -> Expr {
         self.strings.get(text).copied().unwrap_or_else(|| {
             let text = Arc::<str>::from(text);

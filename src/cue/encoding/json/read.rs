@@ -295,7 +295,8 @@ impl<'s> Visitor<'_> for KeySeed<'_, 's> {
         f.write_str("a key")
     }
 
-    /// The key of a placeholder, and the one that carries a number, start with `$`.
+    /// A key that starts with `$` is always kept, since it may be a placeholder or the key with
+    /// which `serde_json` passes a number.
     fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
         let wanted = (self.1.of(name)).or(name.starts_with('$').then_some(&Selection::All));
         Ok(wanted.map(|wanted| (self.0.name(name), wanted)))
@@ -306,7 +307,7 @@ impl<'s> Visitor<'_> for KeySeed<'_, 's> {
 mod tests {
     use super::*;
 
-    /// This workspace turns `arbitrary_precision` on, so no other test here takes the second way.
+    /// This workspace turns `arbitrary_precision` on, so no other test here reaches the fallback.
     #[test]
     fn numbers_are_exact_without_the_help_of_serde_json() {
         let text = r#"{"1.5": [1.10, -0, -7, 1E400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;

@@ -109,7 +109,7 @@ impl Writer {
         }
         let mut quoted = serde_json::Value::from(text).to_string();
         if !text.is_ascii() {
-            // JavaScript ends a line at either.
+            // JavaScript takes either of these characters for a line break.
             quoted = quoted
                 .replace('\u{2028}', r"\u2028")
                 .replace('\u{2029}', r"\u2029");

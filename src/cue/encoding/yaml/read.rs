@@ -1,8 +1,8 @@
 //! Builds [`Data`] from the parser's events.
 //!
 //! Nine lines of aliases, each naming the one before it nine times, stand for 400 million values.
-//! An alias shares its anchor's data, so reading is cheap; but whoever walks the result would pay.
-//! So every node knows its expanded size and depth, and both are limited.
+//! An alias shares its anchor's data, so reading them is cheap, but walking the result is not. So
+//! every node knows its expanded size and depth, and both are limited.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -254,7 +254,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A key such as `on` or `0x10` keeps its spelling.
+    /// Reads a key. A scalar such as `on` or `0x10` stays a string as it is written, unless it is a
+    /// form of `null`, `true` or `false`.
     fn key(&mut self, mut event: Event<'a>, at: Marker, depth: usize) -> ReadResult<Node> {
         if let Event::Scalar {
             value: text,

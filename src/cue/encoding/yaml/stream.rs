@@ -20,7 +20,8 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Data>, Diagnostic> {
 /// Reads a stream as kubectl does: `yes` and `off` are booleans, and a tag such as `!Ref` is passed
 /// over. An empty document is null.
 pub fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
-    // To kubectl these end a line, so one in a comment would hide a field from everyone else.
+    // kubectl takes these characters for line breaks and other readers do not. One in a comment
+    // could start a field that only kubectl sees.
     let text = Some(source.text()).filter(|text| !text.is_ascii());
     if let Some(at) = text.and_then(|text| text.find(['\u{85}', '\u{2028}', '\u{2029}'])) {
         let why =
@@ -30,8 +31,9 @@ pub fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
     read_stream(source, Dialect::Kubectl)
 }
 
-/// A part that fails may be sound in the whole stream: it may use an earlier anchor, end in a
-/// directive, or pass its share of a limit. So only a reading of the whole reports an error.
+/// Reads a stream in parts, or else as a whole. A part may fail although the stream is valid: it
+/// may use an earlier anchor, end in a directive, or exceed its share of a limit. So an error is
+/// reported only from reading the whole.
 fn read_stream(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Document>, Diagnostic> {
     let whole = || Reader::new(source, 0..source.text().len(), dialect).read();
     read_in_parts(source, dialect).map_or_else(|| Ok(whole()?.documents), Ok)

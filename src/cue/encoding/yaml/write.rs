@@ -1,4 +1,5 @@
-//! YAML laid out as cue lays it out. Users keep and compare the text, so every byte counts.
+//! Writes YAML as cue lays it out. Users store and compare the text, so it must match byte for
+//! byte.
 
 use std::fmt::Write;
 use std::sync::LazyLock;

@@ -10,7 +10,7 @@ use super::super::{find_module, load_error, read_file};
 use crate::stdlib::matches_glob;
 use crate::{Class, Diagnostic};
 
-/// Links that lead in a circle would let `*/*/*/…` match without end.
+/// A cycle of symbolic links would let `*/*/*/…` match a vast number of names.
 const MAX_MATCHES: usize = 100_000;
 
 /// The directory of a CUE file that embeds.
@@ -93,8 +93,8 @@ impl EmbeddedFiles {
         Ok((bytes, shown))
     }
 
-    /// The names that match, directories too, each directory's in order. A name that starts with
-    /// a dot matches only a step that does.
+    /// The files and directories that match a pattern, sorted within each directory. A name that
+    /// starts with a dot matches only a part of the pattern that also starts with one.
     pub fn glob(
         &mut self,
         folder: &EmbedDirectory,

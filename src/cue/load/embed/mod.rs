@@ -120,13 +120,16 @@ struct Embedder<'a> {
     errors: Vec<Diagnostic>,
 }
 
-/// cue also takes the older spelling, `@extern(file=…)`.
+/// Whether an attribute is `@embed`, or its older spelling `@extern(file=…)`, which cue also
+/// accepts.
 fn asks_to_embed(attribute: &Attribute) -> bool {
     matches!(&*attribute.name, "embed" | "extern")
 }
 
 impl Embedder<'_> {
-    /// An attribute that stands alone belongs to the nearest field around it, and goes to `unattached`.
+    /// Processes the members of a struct or a list. An `@embed` that is a declaration of its own
+    /// belongs to the nearest field around it, so it is moved to `unattached` for that field to
+    /// take.
     fn block(&mut self, decls: &mut Vec<Decl>, unattached: &mut Vec<Attribute>) {
         decls.retain_mut(|decl| {
             let mut inner = Vec::new();
@@ -175,7 +178,8 @@ impl Embedder<'_> {
         };
         let gap = std::mem::take(&mut field.value.gap);
         match self.content(attribute) {
-            // Code that inspects the tree can make more of `[1, 2]` than of `_ & [1, 2]`.
+            // A field that is only `_` is replaced, since code that inspects the tree understands
+            // `[1, 2]` better than `_ & [1, 2]`.
             Ok(content) if matches!(&field.value.kind, ExprKind::Ident(name) if &**name == "_") => {
                 field.value = Expr::new(content.kind, field.value.span);
             }

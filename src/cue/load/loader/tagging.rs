@@ -9,8 +9,8 @@ use crate::load::{Importer, ParsedFile, load_error};
 use crate::{Diagnostic, Diagnostics};
 
 impl Loader {
-    /// For tags that are meant for several main packages. No one package need use a tag, and
-    /// [`Loader::require_tags_used`] checks all that were loaded.
+    /// Shares the tags among several main packages, so that a package need not use all of them.
+    /// Call [`Loader::require_tags_used`] after loading them all.
     pub fn sharing_tags(mut self) -> Loader {
         self.shares_tags = true;
         self
@@ -49,7 +49,7 @@ impl Loader {
     ) -> Result<Vec<ParsedFile>, Diagnostic> {
         let mut included = Vec::new();
         for file in files {
-            // Tags are for the main module. In another, every one is off.
+            // Tags apply only to the main module. In any other module, `@if` sees none of them.
             let is_foreign = !self.tags.values.is_empty() && self.is_foreign(&file);
             let is_included = match is_foreign {
                 true => BareTags::new(&[]).include(&file)?,

@@ -61,7 +61,8 @@ fn decode(text: &str) -> CallResult<Vec<Vec<String>>> {
     Ok(rows)
 }
 
-/// The `csv` crate guesses at a stray quote, and one wrong guess swallows the rest of the text.
+/// Rejects a stray or missing quote. The `csv` crate would accept it, and could read all the
+/// remaining text as one cell.
 fn check_quotes(text: &str) -> CallResult<()> {
     static WELL_QUOTED: LazyLock<Regex> = LazyLock::new(|| {
         let cell = r#"("([^"]|"")*"|[^",\n]*)"#;

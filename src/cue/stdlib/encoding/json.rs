@@ -1,4 +1,4 @@
-//! `encoding/json`, but for `Validate`, which needs unevaluated values.
+//! `encoding/json`, except `Validate`, which needs unevaluated values.
 
 use serde::de::IgnoredAny;
 
@@ -36,7 +36,8 @@ fn valid(text: &[u8]) -> CallResult<&str> {
     Ok(text)
 }
 
-/// The strings of valid JSON as they are spelled, and each other character but white space.
+/// The tokens of valid JSON: each string as it is written, and each other character except white
+/// space.
 fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = text.trim_ascii_start();

@@ -1,4 +1,4 @@
-//! `encoding/yaml`, but for the validators, which need unevaluated values.
+//! `encoding/yaml`, except the validators, which need unevaluated values.
 
 use super::{read, writable};
 use crate::Data;

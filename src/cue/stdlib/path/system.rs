@@ -175,7 +175,7 @@ impl Os {
             self.separator()
         };
         let joined = self.clean(&[first, glue, &rest.join(self.separator())].concat());
-        // Parts that name no share must not add up to one.
+        // If the first part is not a network share, joining must not produce one.
         if self.is_share(&joined) && !self.is_share(&self.clean(first)) {
             return Ok(joined[1..].to_owned());
         }

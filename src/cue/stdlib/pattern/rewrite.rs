@@ -44,7 +44,7 @@ impl Rewriter<'_> {
             } else if self.eat("(") {
                 let before = self.out.len();
                 self.group()?;
-                // Flags alone open nothing.
+                // A group that only sets flags, such as `(?i)`, is already closed.
                 if self.out[before..].ends_with(['(', ':']) {
                     self.width.open_group();
                 }
@@ -171,7 +171,8 @@ impl Rewriter<'_> {
             .iter()
             .filter(|&&flag| on.contains(flag) && !off.contains(flag));
         let cleared = FLAGS.iter().filter(|&&flag| off.contains(flag));
-        // Clearing `x`, which is never set, keeps both lists from being empty.
+        // The `regex` crate rejects an empty list of flags, so `x`, which is never set, is always
+        // cleared.
         self.out.push_str("(?");
         self.out.extend(set.chain(&['-', 'x']).chain(cleared));
         self.copy(1);

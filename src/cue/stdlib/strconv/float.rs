@@ -90,7 +90,7 @@ where
         ('g' | 'G', _) => general(value, precision),
         ('x' | 'X', _) => hexadecimal(value.into(), precision),
         ('b', _) => {
-            // A subnormal's mantissa comes doubled.
+            // `integer_decode` doubles the mantissa of a subnormal number, which is undone here.
             let (mantissa, power, _) = value.integer_decode();
             let shift = i16::from(!value.is_normal());
             format!("{}p{:+}", mantissa >> shift, power + shift)

@@ -9,7 +9,7 @@ use crate::stdlib::function::{CallResult, failure};
 
 const DIGITS: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-/// Zero bits means any number of them.
+/// Parses an int that must fit in `bits` bits. If `bits` is zero, it may have any size.
 pub fn parse_signed(s: &str, base: i64, bits: i64) -> CallResult<BigInt> {
     let value = parse(s, base)?;
     let needed = 1 + if value.is_negative() {

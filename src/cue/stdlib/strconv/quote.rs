@@ -11,7 +11,7 @@ use crate::stdlib::function::CallResult;
 use crate::stdlib::size::at_most_mib;
 use crate::syntax::{self, ast::ExprKind};
 
-/// The text is parsed before it is known to be a literal.
+/// The size limit for `Unquote`, which parses its text as CUE before it knows that it is a literal.
 const MAX_MIB: usize = 4;
 
 pub fn rune(code: i64) -> Option<char> {

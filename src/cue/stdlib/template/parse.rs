@@ -10,7 +10,8 @@ use super::at_line;
 use crate::stdlib::CallError;
 use crate::stdlib::function::{CallResult, failure};
 
-/// The parser limits all nesting but that of `else if`, so each `else` is given room on the stack.
+/// The parser limits all nesting except chains of `else if`, so stack space is reserved for each
+/// `else`.
 const MAX_ELSES: usize = 10_000;
 const STACK_PER_ELSE: usize = 16 << 10;
 const STACK_BESIDES: usize = 2 << 20;

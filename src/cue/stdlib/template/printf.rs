@@ -140,7 +140,7 @@ impl<'a> Format<'a> {
         }
     }
 
-    /// A size with too many digits swallows the rest of the format.
+    /// Reads a width or a precision. If it has too many digits, the rest of the format is dropped.
     fn size(&mut self) -> Option<usize> {
         let digits = self.take_while(|c| c.is_ascii_digit());
         let size = digits.parse().ok().filter(|size| size / 10 <= MAX_WIDTH);

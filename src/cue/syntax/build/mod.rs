@@ -89,7 +89,8 @@ impl Builder<'_> {
 }
 
 impl Gap {
-    /// Takes in the comments of a gap for which the tree has no place, so that none is lost.
+    /// Moves the comments of `other`, a gap for which the tree has no place, to the front of this
+    /// one, so that none is lost.
     pub(super) fn prepend(&mut self, mut other: Gap) {
         if let Some(first) = other.comments.first_mut() {
             first.spacing = first.spacing.max(Spacing::Line);
