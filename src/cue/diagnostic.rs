@@ -36,6 +36,8 @@ pub struct Diagnostic {
     pub path: Path,
     /// Never holds a sensitive value.
     pub message: String,
+    /// It concerns a sensitive value, which the source at its marks may contain.
+    pub is_sensitive: bool,
     /// Set when a document fails a rule, unless an `error()` or an unknown is the cause: one
     /// sentence with the path, the value found and what was wanted. It holds no sensitive value
     /// either.
@@ -58,6 +60,7 @@ impl Diagnostic {
             class,
             path: Path::default(),
             message: message.into(),
+            is_sensitive: false,
             statement: None,
             marks: Vec::new(),
             hint: None,

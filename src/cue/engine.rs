@@ -24,6 +24,7 @@ pub use crate::extension::{
 };
 pub use crate::ir::{Binder, NATIVES};
 pub use crate::path::is_plain_label;
+pub use crate::snippets::{SnippetOptions, Snippets};
 pub use crate::syntax::ast::Presence;
 #[doc(inline)]
 pub use crate::{encoding, format, load, number, parallel, residual, stdlib, syntax};

@@ -22,6 +22,7 @@ pub mod parallel;
 mod path;
 #[doc(hidden)]
 pub mod residual;
+mod snippets;
 mod source;
 #[doc(hidden)]
 pub mod stdlib;

@@ -1,11 +1,14 @@
 //! The error type of the public API.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use miette::{LabeledSpan, SourceCode};
 
-use super::snippets::Snippets;
-use crate::{Class, Diagnostic, Diagnostics, Path, Selector};
+use crate::load::has_extension;
+use crate::{Class, Diagnostic, Diagnostics, Path, Selector, SnippetOptions, Snippets, syntax};
+
+const MAX_LABELS: usize = 24;
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -13,11 +16,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// One or more independent [`Diagnostic`]s.
 ///
 /// It displays as `PATH: MESSAGE` and the positions involved. As a [`miette::Diagnostic`] it also
-/// has the source lines, of as many files as took part.
+/// has the source lines, of as many files as took part. A string in CUE or JSON could be a secret, so it
+/// appears as `"…"` unless the message quotes it.
 #[derive(Clone)]
 pub struct Error {
     diagnostics: Diagnostics,
-    snippets: Snippets,
+    /// Made only if the error is drawn, since that scans its files.
+    snippets: OnceLock<Box<Snippets>>,
 }
 
 impl Error {
@@ -25,14 +30,43 @@ impl Error {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics.0
     }
+
+    fn snippets(&self) -> &Snippets {
+        (self.snippets).get_or_init(|| snippets_of(self.diagnostics()).into())
+    }
+}
+
+fn snippets_of(errors: &[Diagnostic]) -> Snippets {
+    let mut snippets = Snippets::new(SnippetOptions {
+        // JSON's strings are CUE's too. In YAML and TOML a value usually has its line to itself.
+        possible_secrets: |source, until| match ["yaml", "yml", "toml"]
+            .iter()
+            .any(|it| has_extension(source.name(), it))
+        {
+            true => Vec::new(),
+            false => syntax::possible_secrets(source, until),
+        },
+        escape: str::to_owned,
+    });
+    // Of a failed disjunction, the first alternative is the one most likely meant.
+    let chain = |error| std::iter::successors(Some(error), |e: &&Diagnostic| e.causes.first());
+    let shown = errors.iter().flat_map(chain);
+    let marks = shown.flat_map(|error| error.marks.iter().map(move |mark| (error, mark)));
+    for (error, mark) in marks.take(MAX_LABELS) {
+        let label = match errors.len() > 1 && !error.path.0.is_empty() {
+            true => format!("{}: {}", error.path, mark.role),
+            false => mark.role.clone(),
+        };
+        snippets.add(error, &mark.position, &label);
+    }
+    snippets
 }
 
 impl From<Diagnostics> for Error {
     fn from(diagnostics: Diagnostics) -> Error {
-        let snippets = Snippets::of(&diagnostics.0);
         Error {
             diagnostics,
-            snippets,
+            snippets: OnceLock::new(),
         }
     }
 }
@@ -69,11 +103,11 @@ impl miette::Diagnostic for Error {
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
-        Some(&self.snippets)
+        Some(self.snippets())
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(self.snippets.labels.iter().cloned()))
+        Some(Box::new(self.snippets().labels().iter().cloned()))
     }
 }
 

@@ -19,7 +19,6 @@ mod output;
 mod path;
 mod recipe;
 mod session;
-mod snippets;
 #[cfg(test)]
 mod tests;
 mod value;

@@ -66,6 +66,7 @@ impl Evaluator {
         if class == Class::Limit {
             diagnostic.path.0.truncate(MAX_LIMIT_PATH_LEN);
         }
+        diagnostic.is_sensitive = fault.sensitive;
         diagnostic.marks = self.marks(fault);
         diagnostic.hint = self.hint(fault);
         if let FaultDetail::EmptyDisjunction(arm_failures) = &fault.detail {
@@ -132,6 +133,7 @@ impl Evaluator {
                 Some(tally) => format!("{tally}; the first fails with {reason}"),
                 None => reason.clone(),
             },
+            FaultDetail::Lengths(_) if hide => format!("incompatible list lengths {REDACTED}"),
             FaultDetail::Lengths([a, b]) => {
                 let (a, b) = (a.min_len.min(b.min_len), a.min_len.max(b.min_len));
                 format!("incompatible list lengths ({a} and {b})")
@@ -199,6 +201,7 @@ impl Evaluator {
         };
         let presence = own.arc(label).map(|field| self.vertices[field].presence);
         match presence {
+            _ if label.as_index().is_some() && hide => format!("index out of range [{name}]"),
             _ if label.as_index().is_some() => {
                 let last = own.arcs().iter().rev().find_map(|arc| arc.0.as_index());
                 let length = last.map_or_else(|| self.members(within).len(), |last| last + 1);

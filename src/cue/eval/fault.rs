@@ -231,7 +231,7 @@ impl Evaluator {
             // A let or an operand within a sensitive field has no mark of its own.
             || own.flags.temporary && (self.vertices.ancestors(vertex)).any(|v| self.vertices[v].flags.secret)
             || own.taint.is_sensitive()
-            || own.frame_index().is_some_and(|work| self.stack[work].is_sensitive())
+            || own.frame_index().is_some_and(|frame| self.stack[frame].is_sensitive())
     }
 
     /// A fault of `vertex`. It is marked sensitive if the vertex is, or if the current evaluation

@@ -29,7 +29,7 @@ use lalrpop_util::ParseError;
 
 use super::{Class, Diagnostic, Diagnostics, Position, Source, Span};
 use build::{Builder, Parsed};
-pub use contents::string_contents;
+pub use contents::possible_secrets;
 use scanner::Scanner;
 pub use schemas::schema_language;
 use token::Kind;

@@ -114,6 +114,20 @@ fn no_form_of_an_error_shows_a_secret() {
 }
 
 #[test]
+fn no_error_shows_a_secret_number_or_the_length_of_a_secret_list() {
+    for (body, path) in [
+        ("a: div(98765, 0) @pravo(sensitive)", "a: "),
+        ("a: {pin: 98765 @pravo(sensitive), n: 1 & 2}", "a.n: "),
+        ("a: [0, 0, 0] @pravo(sensitive)\na: [_]", "a: incompatible"),
+        ("_a: [0, 0, 0] @pravo(sensitive)\nb: _a[4]", "b: index out"),
+    ] {
+        let ran = rich().validate(body).exits(6).says(path);
+        (["98765", "0, 0, 0", "and 3", "length 3"].into_iter())
+            .fold(ran, |ran, it| ran.never_says(it));
+    }
+}
+
+#[test]
 fn a_drawn_line_keeps_only_the_strings_that_the_message_quotes() {
     for (body, drawn) in [
         (

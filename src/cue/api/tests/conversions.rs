@@ -132,6 +132,25 @@ fn a_sensitive_value_is_decoded_but_never_quoted() {
 }
 
 #[test]
+fn the_lines_of_an_error_hold_no_secret() {
+    use miette::Diagnostic as _;
+    let lines_of = |text: &str| {
+        let error = cue(text).validate().unwrap_err();
+        let lines = error.labels().unwrap().map(|label| {
+            let line = error.source_code().unwrap().read_span(label.inner(), 1, 1);
+            String::from_utf8_lossy(line.unwrap().data())
+                .trim()
+                .to_owned()
+        });
+        Vec::from_iter(lines)
+    };
+    let call = "import \"strconv\"\na: strconv.Atoi(\"hunter2\") @pravo(sensitive)";
+    assert_eq!(lines_of(call), [""; 0]);
+    let beside = "a: key: string @pravo(sensitive)\na: {key: \"hunter2\", n: 1 & 2}";
+    assert_eq!(lines_of(beside), [r#"a: {key: "…", n: 1 & 2}"#; 2]);
+}
+
+#[test]
 fn a_value_without_end_is_an_error() {
     struct Endless;
     impl Serialize for Endless {

@@ -1,4 +1,4 @@
-//! Prepares a line of source for an error snippet, with its strings hidden.
+//! Prepares a line of source for an error snippet, with whatever could be a secret hidden.
 //!
 //! In `{password: "hunter2", port: "x"}` the error is in the port, and nothing says that its
 //! neighbour is a secret: a file that does not parse has no values yet. An error message never
@@ -6,12 +6,8 @@
 
 use std::ops::Range;
 
-use pravo_cue::Position;
-use pravo_cue::load::has_extension;
-use pravo_cue::syntax::string_contents;
-
-use crate::cli::escape_controls;
-use crate::hcl;
+use super::SnippetOptions;
+use crate::Position;
 
 /// Minified JSON is one line, and drawing it would bury the error.
 const MAX_LINE_BYTES: usize = 300;
@@ -24,7 +20,7 @@ pub struct Excerpt {
 
 impl Excerpt {
     /// The line on which `position` starts. `None` if it is too long to show.
-    pub fn of(position: &Position, message: &str) -> Option<Excerpt> {
+    pub fn of(position: &Position, message: &str, options: SnippetOptions) -> Option<Excerpt> {
         let (source, span) = (&position.source, position.span.range());
         let text = source.text();
         let start = span.start + 1 - position.line_and_column().1 as usize;
@@ -32,12 +28,7 @@ impl Excerpt {
         if end - start > MAX_LINE_BYTES {
             return None;
         }
-        // Only a root's files hold its secrets. A stored rule is public.
-        let strings = match has_extension(source.name(), "cue") {
-            true => string_contents(source, end),
-            false if source.is_foreign() => hcl::scan(&text[..end]).strings,
-            false => Vec::new(),
-        };
+        let strings = (options.possible_secrets)(source, end);
         let on_line = (strings.into_iter()).map(|it| it.start.max(start)..it.end.min(end));
         let is_unquoted = |part: &Range<usize>| !message.contains(text[part.clone()].trim());
         let hidden = Vec::from_iter(on_line.filter(|part| !part.is_empty() && is_unquoted(part)));
@@ -49,7 +40,7 @@ impl Excerpt {
                 shown.extend([&text[at..part.start], "…"]);
                 at = part.end.min(offset);
             }
-            escape_controls(&(shown + &text[at..offset]))
+            (options.escape)(&(shown + &text[at..offset]))
         };
         Some(Excerpt {
             text: shown_until(end),
