@@ -19,9 +19,10 @@ pub fn add_schemas(catalog: &mut Catalog, schemas: &Arc<Schemas>) {
     }
 }
 
-/// Finds the schemas for OpenTofu's plans among what `tofu init` has installed.
+/// Finds the provider schemas for checking OpenTofu plans, using the providers that `tofu init` has
+/// installed.
 pub struct TofuSchemas {
-    /// The providers whose types the rules name, unless the user has given their schemas.
+    /// The providers whose types the rules name, except those whose schemas the user has supplied.
     wanted: HashSet<String>,
     searched: HashSet<PathBuf>,
     added: HashSet<String>,
@@ -38,7 +39,8 @@ impl TofuSchemas {
         }
     }
 
-    /// Whether a root may have schemas that are still to be added.
+    /// Whether to search `root` for schemas. It is searched only once, and only if some are wanted
+    /// and it has an OpenTofu lock file.
     pub fn should_search(&mut self, root: &Path) -> bool {
         let has_lock = || root.join(providers::TOFU_LOCK_FILE).is_file();
         !self.wanted.is_empty() && self.searched.insert(root.to_owned()) && has_lock()
@@ -55,7 +57,7 @@ impl TofuSchemas {
         installed: Option<PathBuf>,
     ) -> Vec<providers::Error> {
         let mut packages = installer.of_tofu_root(root, installed);
-        // `google-beta` has the types of `google`.
+        // Match on the part before a hyphen, since `google-beta` has the same types as `google`.
         packages.retain(|package| {
             let family = package.source.name().split('-').next();
             family.is_some_and(|family| self.wanted.contains(family))

@@ -37,7 +37,8 @@ fn reverse(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     reversed
 }
 
-/// The vertices that `pending` leads to, itself included, as far as they are not yet `claimed`.
+/// Marks as `visited` the vertices in `pending` and all that they lead to, and returns them.
+/// Vertices that were already visited are neither returned nor followed.
 pub fn claim_reachable(
     edges: &[Vec<usize>],
     mut pending: Vec<usize>,

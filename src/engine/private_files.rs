@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// Whether this is a state, a plan, an identity or the like, of pravo's or of OpenTofu's. Most may
-/// have any name, so they are known by how they begin.
+/// Whether `path` is a state, a plan or an identity, of pravo or of OpenTofu. Most of these may
+/// have any name, so they are also recognized by their first bytes.
 pub fn is_private(path: &Path) -> bool {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         let name =
@@ -17,7 +17,7 @@ pub fn is_private(path: &Path) -> bool {
         let starts = [
             r#"\{\s*"format":\s*\d+,\s*"tags":\s*\{"#,
             r"^# pravo identity \d",
-            // OpenTofu's plan is a zip. Its JSON, and that of a state, show every secret.
+            // An OpenTofu plan file is a zip. Its JSON form and a state's JSON show every secret.
             r"(?s-u)^PK\x03\x04.{26}tfplan",
             r#"\{\s*"(format_)?version":[^,]*,\s*"terraform_version""#,
         ];

@@ -8,8 +8,8 @@ use pravo_cue::{
 use crate::model::Secrets;
 use crate::state::{Record, Snapshot};
 
-/// The scope of a query. The state is filled in as a node's result, so it is never printed and
-/// parsed.
+/// The fields that a query can refer to. The state is filled in as a node's result, so that it need
+/// not be printed as CUE and parsed again.
 const SCOPE: &str = r#"
 state: {$kind: "state", resources: _, edges: _, outputs: _}
 resources: state.resources

@@ -25,7 +25,8 @@ pub struct WithWarnings<T> {
 
 pub type ProviderResult<T> = Result<WithWarnings<T>, Error>;
 
-/// Each `provider` is a short source, such as `hashicorp/aws`.
+/// Why a call to a provider failed. Each `provider` field is a short source, such as
+/// `hashicorp/aws`.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// The provider returned errors, or the configuration does not fit its schema.
@@ -34,7 +35,7 @@ pub enum Error {
     /// The provider broke a rule of the protocol.
     #[error("{0}")]
     ProtocolViolation(Diagnostic),
-    /// Planning again, with everything known, gave something other than the saved plan.
+    /// The plan that the apply made again, with every input known, differs from the saved plan.
     #[error("{0}")]
     Diverged(Diagnostic),
     #[error("provider {provider} did not start: {cause}")]
@@ -52,7 +53,7 @@ pub enum Error {
     Unanswered {
         provider: String,
         call: &'static str,
-        /// As the provider or the transport words it, with secrets masked.
+        /// The message from the provider or the transport, with secrets masked.
         cause: String,
     },
     #[error("provider {provider} has no {} {name:?}{}", .mode.noun(), suggestion(.nearest.as_deref()))]

@@ -206,7 +206,7 @@ impl Drop for RunningProviders {
         let providers = std::mem::take(&mut self.providers).into_values();
         let providers: Vec<Provider> = providers.flatten().collect();
         if !providers.is_empty() {
-            // Whichever cannot be asked to end is killed when it is dropped.
+            // A provider that cannot be shut down here is killed when it is dropped.
             drop(
                 self.wait(
                     async move { Ok(join_all(providers.iter().map(Provider::shutdown)).await) },

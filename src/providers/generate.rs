@@ -12,8 +12,8 @@ use crate::model::{
     AttrStep, Attribute, Block, Function, Mode, NestedBlock, Nesting, ProviderSource, Shape, Type,
 };
 
-/// The `$lifecycle` definitions that end every package. They embed nothing, so that `supplement`
-/// can add them to an older package and thereby allow more fields than it declares.
+/// The `$lifecycle` definitions that end every package. They embed no other definition. That lets
+/// `supplement` add them to an older package, where they allow fields that the old ones lack.
 const LIFECYCLE: &str = r#"#Lifecycle: {
 	create_before_destroy?: bool
 	prevent_destroy?:       bool
@@ -253,10 +253,11 @@ impl<'a> Printer<'a> {
 
     fn block(&mut self, name: &str, nested: &NestedBlock) {
         self.comment(&nested.block.description);
-        // A group is there even when it is not written.
+        // A block with group nesting always has a value, so it is never required.
         let required = nested.min_items > 0 && nested.nesting != Nesting::Group;
         let limited = nested.max_items > 0 && !nested.is_single();
-        // In a package, a regular field would make an omitted single block an empty one.
+        // A generated package keeps even a required block optional. As a regular field, an omitted
+        // single block would become an empty one.
         let presence = if required && self.source.is_none() {
             ""
         } else {
@@ -373,7 +374,8 @@ impl<'a> Printer<'a> {
         self.line("");
     }
 
-    /// Next to a field called `number`, the type has to be spelled `__number`.
+    /// The spelling of a basic type in the current scope. A field called `number` shadows the type,
+    /// which must then be written `__number`.
     fn basic(&self, name: &str) -> String {
         let hidden = self.scopes.iter().any(|scope| scope.contains(name));
         format!("{}{name}", if hidden { "__" } else { "" })

@@ -19,8 +19,8 @@ const HEADING: &str =
     "// Translated from HCL by pravo, for reading. A plan translates the module anew.\n\n";
 
 impl Setup<'_> {
-    /// Runs `work` with a function that fetches modules. `is_complete` says that `work` asks for
-    /// all of the root's modules; only then are they locked and returned.
+    /// Runs `work` with a function that fetches modules. Set `is_complete` if `work` fetches every
+    /// module of the root. Only then are the modules written to the lock file and returned.
     pub fn fetching<T>(
         &self,
         upgrade: bool,
@@ -39,7 +39,8 @@ impl Setup<'_> {
         ))
     }
 
-    /// Downloads and locks the HCL modules. This comes before providers, which they may need.
+    /// Downloads and locks the HCL modules. This comes before installing providers, since a module
+    /// may require some.
     pub fn install_hcl_modules(&self, upgrade: bool) -> Result<Vec<Fetched>, SetupError> {
         if cue_files(self.directory)?.is_empty() {
             return Ok(Vec::new());

@@ -63,7 +63,7 @@ struct Scan<'a> {
     notes: &'a mut ScanResults,
 }
 
-/// The literals whose provider is beyond doubt, in the order of the text.
+/// The `$version` and `$path` literals that can be traced to exactly one provider, in source order.
 pub fn literals(files: &[ParsedFile]) -> Vec<Literal> {
     let mut notes = ScanResults::default();
     for file in files {

@@ -43,7 +43,8 @@ impl Setup<'_> {
         )))
     }
 
-    /// Everything called `TYPE`, `LOCAL/TYPE` or `SOURCE/TYPE`. Only the last needs no root.
+    /// Finds the types and functions that match each query, which is `TYPE`, `LOCAL_NAME/TYPE` or
+    /// `SOURCE/TYPE`. Only the last form works outside a root.
     pub fn members(&self, queries: &[String]) -> Result<Vec<Member>, SetupError> {
         let needs_root = queries.iter().any(|query| query.matches('/').count() < 2);
         let requirements = if needs_root {

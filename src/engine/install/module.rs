@@ -29,7 +29,7 @@ pub fn find_or_create(directory: &Path) -> io::Result<(PathBuf, bool)> {
     Ok((module, true))
 }
 
-/// A folder may be called anything, but a module path takes few characters.
+/// Makes a valid module name from a folder's name, which may hold any character.
 fn module_name(folder: &str) -> String {
     let lower = folder.to_ascii_lowercase();
     let words = lower.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');

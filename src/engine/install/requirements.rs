@@ -33,7 +33,7 @@ pub struct ProviderRequirement {
 }
 
 impl ProviderRequirement {
-    /// Whether it comes from a registry, and so has a place in the lock file.
+    /// Whether the provider comes from a registry, and so has an entry in the lock file.
     pub fn is_released(&self) -> bool {
         self.path.is_none() && !self.source.is_built_in()
     }
@@ -136,8 +136,8 @@ pub(super) fn reached_files(packages: &mut Packages) -> Result<Vec<ParsedFile>, 
             if path.starts_with(MODULE_PREFIX) {
                 files.extend(packages.import(&path).map_err(RootError::Loading)?.files);
             } else if !path.starts_with("pravo.dev/") {
-                // What cannot be imported is either built in, or an error for `validate` to
-                // explain.
+                // Ignore an import that fails. The package is either built in, or missing, which
+                // `validate` will report.
                 files.extend(packages.import(&path).into_iter().flat_map(|it| it.files));
             }
         }
@@ -165,7 +165,7 @@ fn imported(files: &[ParsedFile]) -> Result<BTreeSet<ProviderSource>, RootError>
     sources.collect()
 }
 
-/// Requires every `$version` of a provider to be the same, and every `$path`.
+/// Fails if two literals give one provider different values for `$version`, or for `$path`.
 fn agreed(literals: Vec<Literal>) -> Result<Vec<Literal>, RootError> {
     let mut firsts = BTreeMap::new();
     for literal in &literals {
@@ -195,8 +195,9 @@ fn agreed(literals: Vec<Literal>) -> Result<Vec<Literal>, RootError> {
     Ok(literals)
 }
 
-/// The providers of the whole module, which shares one `cue.mod/gen`. Other roots may disagree
-/// among themselves or be broken, and neither is this root's problem.
+/// The providers that any package of the CUE module imports, since all of them share one
+/// `cue.mod/gen`. Errors and version conflicts in other roots are ignored, so that they cannot stop
+/// this one.
 fn elsewhere_in_module(directory: &Path) -> Vec<ProviderRequirement> {
     let module = find_module(directory).unwrap_or_else(|| directory.to_owned());
     let belongs = |entry: &DirEntry| {
@@ -219,7 +220,7 @@ fn elsewhere_in_module(directory: &Path) -> Vec<ProviderRequirement> {
         let literals = literals(&files);
         for source in imported(&files).unwrap_or_default() {
             let own = || literals.iter().filter(|literal| literal.source == source);
-            // A provider that another root builds for itself is in no registry.
+            // Skip a provider that has a `$path`: it is a local build, which no registry has.
             if !own().any(Literal::is_path) {
                 let version = own().next().map(|literal| literal.text.clone());
                 requirements.push(ProviderRequirement {

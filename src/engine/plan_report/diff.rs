@@ -31,7 +31,7 @@ pub enum DiffKind {
     Same,
     Added,
     Removed,
-    /// What is unknown counts as changed.
+    /// An unknown value counts as changed.
     Changed,
 }
 
@@ -49,10 +49,12 @@ pub struct DiffNode {
     pub mark: DiffKind,
     /// Whether its change forces a replacement.
     pub forces_replacement: bool,
-    /// Whether it tells which object this is, and so is shown even if it stays the same.
+    /// Whether it identifies the element that it is in, as a name does, and so is shown even if it
+    /// is unchanged.
     pub identifies: bool,
     pub is_secret: bool,
-    /// Its values. A list or a struct that has children is described by those instead.
+    /// Its old and new values. They are `None` for a list or a struct that is shown through its
+    /// children.
     pub sides: Sides<Leaf>,
     pub parts: DiffChildren,
 }
@@ -82,14 +84,14 @@ pub enum Leaf {
 
 struct Comparison<'a> {
     secrecy: Secrecy,
-    /// The paths that force a replacement, as references.
+    /// The paths whose change forces a replacement, written as `a.b[0]`.
     forcing: &'a [String],
     at: AttrPath,
     /// Whether `at` is inside a JSON string. There a null is a value; elsewhere it means "not set".
     in_json: bool,
 }
 
-/// The attributes of an object that is created, changed or destroyed.
+/// Compares an object before and after a change, and returns a node for each top-level attribute.
 pub fn compare(sides: Sides<&Data>, forcing: &[String], secrecy: Secrecy) -> Vec<DiffNode> {
     let mut comparison = Comparison {
         secrecy,
@@ -204,7 +206,8 @@ impl Comparison<'_> {
         self.at.0.pop();
     }
 
-    /// Whether the current path forces a replacement. If `is_whole`, so do the paths inside it.
+    /// Whether the current path forces a replacement. If the value is shown whole (`is_whole`), a
+    /// path inside it counts too, since that gets no node of its own.
     fn forces(&self, is_whole: bool) -> bool {
         if self.forcing.is_empty() || self.in_json {
             return false;
@@ -290,7 +293,8 @@ impl Comparison<'_> {
 }
 
 impl Leaf {
-    /// `is_secret` holds if either side is sensitive, since the other is then likely a secret too.
+    /// Converts one side for display. `is_secret` is set if either side is sensitive, since the
+    /// other is then likely a secret too.
     fn of(value: &Data, is_secret: bool, is_whole: bool) -> Option<Leaf> {
         Some(match value.unmarked() {
             Data::Null => Leaf::Null,
@@ -303,7 +307,8 @@ impl Leaf {
     }
 }
 
-/// Flags the fields that tell which element has changed: its name, or else its plain values.
+/// Flags the fields that tell a reader which list element has changed. They are the `IDENTIFYING`
+/// keys, plus all plain values if the element has no name and is one of several.
 fn identify(fields: &mut [DiffNode], is_one_of_several: bool) {
     let is = |field: &DiffNode, keys: &[&str]| matches!(&field.step, AttrStep::Key(key) if keys.contains(&&**key));
     let is_named = fields.iter().any(|it| is(it, &["name"]) && it.is_plain());
@@ -312,12 +317,12 @@ fn identify(fields: &mut [DiffNode], is_one_of_several: bool) {
     (telling.take(MAX_IDENTIFYING)).for_each(|field| field.identifies = true);
 }
 
-/// A value without its marks, in a form that can be hashed.
+/// Converts a value to one without sensitive marks, for comparing.
 fn content(value: &Data) -> Option<Value> {
     Value::from_data(value).ok()
 }
 
-/// Whether two values are known to be equal, whatever is marked in them.
+/// Whether two values are known to be equal, ignoring their sensitive marks.
 fn is_same(old: &Data, new: &Data) -> bool {
     match (old.unmarked(), new.unmarked()) {
         (_, Data::Unknown(_)) => false,

@@ -25,7 +25,8 @@ pub struct ReportEntry {
     /// The parts of the record that change although the object does not.
     pub rewrites: Vec<String>,
     pub causes: Vec<String>,
-    /// Whether its cause goes without saying, as that of a new resource does.
+    /// Whether the action alone implies the cause, as for a new resource, so that a renderer may
+    /// leave the cause out.
     pub is_self_evident: bool,
     /// Whether it destroys an object that was last applied with `prevent_destroy`.
     pub is_protected: bool,
@@ -43,10 +44,10 @@ pub enum Operation {
     Destroy,
     Replace,
     ReplaceCreatingFirst,
-    /// The old object stays, and has no record any more.
+    /// A new object is created, and the old one is left in place and removed from the state.
     ReplaceForgetting,
     Forget,
-    /// At most its record changes.
+    /// The object is not touched, although its record may change.
     Keep,
     Update,
     Create,
@@ -153,7 +154,8 @@ impl ReportEntry {
             .collect()
     }
 
-    /// Why the apply will stop at it, if it is protected and still to be made.
+    /// A note that the apply needs `--allow-destroy`, if the change destroys a protected object and
+    /// has not been applied yet.
     pub fn protection(&self) -> Option<String> {
         (self.is_protected && self.applied_in.is_none()).then(|| {
             format!(
@@ -180,7 +182,8 @@ impl ReportEntry {
         let mut nodes = compare([before.as_ref(), after], &self.forcing, secrecy);
         for node in &mut nodes {
             node.identifies |= is_forgotten && node.step == AttrStep::from("id");
-            // Older providers record "" for what is not set, and plan a null for a new object.
+            // Older providers record "" for an unset attribute, and plan null for it in a new
+            // object. That is no real change, so do not show it as removed.
             let was_unset =
                 node.sides[0] == Some(Leaf::String("".into())) && !node.forces_replacement;
             if was_unset && node.mark == DiffKind::Removed && self.operation.creates() {

@@ -9,7 +9,8 @@ use similar::{Algorithm, DiffOp};
 use super::DiffKind;
 
 const LINES_OF_CONTEXT: usize = 3;
-/// After this long a diff is still right, but may not be the shortest.
+/// After this long, the diff algorithm settles for a result that is correct but may not be the
+/// shortest.
 const TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Line {
@@ -18,11 +19,11 @@ pub struct Line {
     pub text: String,
     /// Names what is invisible in a changed line: its ending, or trailing white space.
     pub remark: Option<String>,
-    /// It is the same in both, and far from any change.
+    /// Whether the line is unchanged and far from any change, so that a renderer may hide it.
     pub is_folded: bool,
 }
 
-/// The stretches in which two sequences are equal, and those in which they are not.
+/// Splits two sequences into ranges that are equal and ranges that differ.
 pub(super) fn align<T: Ord + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
     let deadline = Some(Instant::now() + TIMEOUT);
     similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)

@@ -80,7 +80,8 @@ impl PlanReport {
         !self.entries.is_empty() || !self.policy_edits.is_empty()
     }
 
-    /// How many there are to `add`, `change` and `destroy`, and the rarer counts that are not zero.
+    /// The number of objects to `add`, `change` and `destroy`, followed by the counts of other
+    /// actions that are not zero.
     pub fn totals(&self) -> Vec<(&'static str, usize)> {
         let count =
             |counts: fn(&ReportEntry) -> bool| self.entries.iter().filter(|it| counts(it)).count();
@@ -118,8 +119,8 @@ impl PlanReport {
         entries
     }
 
-    /// The approvers of a plan that needs no approvals. Required approvals are listed in the
-    /// review.
+    /// The approvers, if the plan needs no approvals. Otherwise this is empty, since the review
+    /// lists them.
     pub fn approved_by(&self) -> &[String] {
         match self.review.approvals.is_empty() {
             true => &self.origin.approved_by,
@@ -140,7 +141,8 @@ impl PlanReport {
     }
 }
 
-/// The providers' warnings, for a plan that has only the summaries in its entries.
+/// Collects the providers' warnings from the entries, for a plan that does not have their full
+/// text.
 fn provider_warnings(entries: &[ReportEntry]) -> Vec<String> {
     let of = |entry: &ReportEntry| {
         Vec::from_iter(

@@ -12,9 +12,10 @@ use crate::state::{Snapshot, State, StoredPlan, unsettled_warning};
 
 /// How much of the root and of the infrastructure a plan looked at.
 pub struct Coverage {
-    /// The counts, such as `skipped 3`. Only the first may be zero.
+    /// The counts to print, such as `skipped 3`. Those that are zero are left out, except the
+    /// first.
     pub counts: Vec<String>,
-    /// What may be concluded if the plan has no changes.
+    /// The sentence to print if the plan has no changes. It claims only what the plan has checked.
     pub conclusion: String,
     pub unchanged_outputs: usize,
 }
@@ -50,7 +51,8 @@ impl PlanReport {
     ) -> Result<PlanReport, RunError> {
         let (plan, snapshot) = (&loaded.plan, state.snapshot());
         let mut report = PlanReport::of_plan(plan, &snapshot);
-        // An apply may have replaced the versions that the plan was made from.
+        // An apply may have changed the policies since, so look up the versions that the plan was
+        // made from in the history.
         if !plan.policies.is_empty() {
             let history = state.policies().history().await?;
             let edits = plan.policies.iter().map(|change| {
@@ -87,7 +89,8 @@ impl PlanReport {
 const PART: &str = "Only a part of the root was planned.";
 
 impl PlanMetadata {
-    /// The plan must have been made with `will_be_saved`, or its secret tags will not be redacted.
+    /// Reads a plan's metadata. The plan must have been made with `will_be_saved`, or its secret
+    /// tags will not be redacted.
     pub fn of(plan: &SavedPlan) -> PlanMetadata {
         let (document, public) = (&plan.document, plan.public_tags().tags.values);
         let tags = plan
@@ -115,13 +118,14 @@ impl PlanMetadata {
     }
 }
 
-/// A message of several lines as one paragraph.
+/// Joins the lines of a message into one.
 fn joined(message: &str) -> String {
     Vec::from_iter(message.split_whitespace()).join(" ")
 }
 
 fn entries(plan: &SavedPlan) -> Vec<ReportEntry> {
-    // A move is listed just before the node's own entry, if it has one.
+    // A moved node has a `Move` change, followed by its own change if it has one. Both give one
+    // entry, which is built from the last.
     let nodes = (plan.document.changes)
         .chunk_by(|first, own| first.action == Action::Move && first.addr == own.addr);
     let own = nodes.filter_map(<[Change]>::last);
@@ -184,7 +188,7 @@ impl ReportEntry {
         entry
     }
 
-    /// Takes its causes from the reasons of pravo's planner.
+    /// Sets the entry's causes from the reasons that pravo's planner gave.
     pub(super) fn explain_by(&mut self, given: &[String]) {
         if self.operation == Operation::Keep {
             return;

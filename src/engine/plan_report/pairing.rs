@@ -14,7 +14,8 @@ use crate::model::{AttrStep, Value};
 
 /// Past this many possible pairs, the elements of a stretch are paired by position.
 const MAX_CANDIDATES: usize = 40_000;
-/// Two structs that share less than this part of their values are not paired.
+/// Two structs that have less than this fraction of their values in common are not paired, unless
+/// they have the same name.
 const MIN_SIMILARITY: f64 = 0.5;
 
 /// An index in the old list and one in the new. One is `None` for an added or removed element.
@@ -65,7 +66,7 @@ fn by_similarity(old: &[Value], new: &[Value]) -> Vec<Pair> {
             false => 0.0,
         }
     };
-    // `best[i][j]` is the most that the elements from `i` and from `j` on can add up to.
+    // `best[i][j]` is the greatest total similarity of any pairing of `old[i..]` with `new[j..]`.
     let mut best = vec![vec![0.0_f64; new.len() + 1]; old.len() + 1];
     for i in (0..old.len()).rev() {
         for j in (0..new.len()).rev() {
@@ -93,7 +94,7 @@ fn leaf_values(element: &Value) -> LeafValues<'_> {
                     (keys.iter().cloned().chain(key).collect(), part)
                 }))
             }
-            // Providers fill in these for what is not set.
+            // Providers use these values for unset attributes, so sharing one says nothing.
             Value::Null | Value::Unknown | Value::Bool(false) => {}
             _ if value.as_str() == Some("") => {}
             _ => drop(facts.insert((keys, value))),

@@ -45,7 +45,7 @@ impl PolicyEdit {
         }
     }
 
-    /// What the plan does to it, as in "will be added at the level deny".
+    /// The words that follow the policy's name, such as "will be added at the level deny".
     pub fn predicate(&self) -> String {
         let level = |side: &Option<PolicyContent>| {
             let level = side.as_ref().and_then(|it| it.terms["level"].as_str());

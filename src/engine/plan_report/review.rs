@@ -8,7 +8,8 @@ use crate::engine::run::{LoadedPlan, PolicyChange, RunError, judge};
 use crate::policy::{self, Consequence, FindingEffect, Report, Verdicts};
 use crate::state::{ApprovalCount, ApprovalRequirement, State};
 
-/// Empty if no policy has judged the plan and it needs no approvals.
+/// The verdicts and approvals of a plan. It is empty if no policy has judged the plan and it needs
+/// no approvals.
 #[derive(Default)]
 pub struct Review {
     /// In the order of the policies' names.
@@ -24,7 +25,8 @@ pub struct Approvals {
     pub is_met: bool,
     /// A sentence that says what is required, and by which policies.
     pub demand: String,
-    /// Who has approved, each with the reason why that does not count, if it does not.
+    /// The name of each approver, with the reason why their approval does not count, if it does
+    /// not.
     pub given: Vec<(String, Option<String>)>,
 }
 
@@ -55,9 +57,9 @@ pub enum Ruling {
 pub struct ReportedFinding {
     pub ruling: Ruling,
     pub addr: Option<String>,
-    /// What it is about and what is wrong, on one line.
+    /// One line that says what the finding is about and what is wrong.
     pub statement: String,
-    /// The file and line of what it is about, if it has one.
+    /// Where the finding is: a file and line, or the name of the input if there are several.
     pub place: Option<String>,
 }
 
@@ -76,7 +78,9 @@ impl Ruling {
 }
 
 impl Review {
-    /// `edits` are those that the plan makes to policies. Only a `saved` plan has approvals.
+    /// A review of `verdicts` that also counts the plan's approvals. `edits` are the plan's changes
+    /// to policies, which may need approvals too. Only a plan that is `saved` in the state can have
+    /// any.
     pub async fn counting_approvals(
         verdicts: &Verdicts,
         edits: &[PolicyChange],
@@ -217,7 +221,7 @@ impl PolicyVerdict {
         }
     }
 
-    /// Its ruling, and how many findings are behind that.
+    /// The outcome and the number of findings, such as `refuses (2 findings)`.
     pub fn gist(&self) -> String {
         let ruling = self.ruling.as_str();
         match self.findings.len() {

@@ -45,7 +45,8 @@ impl FromStr for Age {
         if unit == text || !UNITS.contains(&unit) {
             return Err(AgeError);
         }
-        // A duration of this form fails only by spanning more than ten thousand years.
+        // The syntax has been checked, so parsing fails only if the duration is too long to
+        // represent. That is as good as never.
         Ok(duration::parse(text).map_or(Age::Never, Age::Within))
     }
 }

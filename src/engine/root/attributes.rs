@@ -14,7 +14,7 @@ use crate::providers::FLAGS;
 /// What the `@pravo` attributes of the files read so far say.
 #[derive(Default)]
 pub struct Attributes {
-    /// Whether any field is marked sensitive. Most roots have none, and are spared the search.
+    /// Whether any field is marked sensitive. If none is, results need not be searched for marks.
     pub mark_secrets: bool,
     /// The tags of such fields, and of the fields inside them.
     pub sensitive_tags: BTreeSet<String>,

@@ -83,8 +83,8 @@ impl Root {
         Ok(verdict)
     }
 
-    /// The false preconditions of the nodes that have these errors, whose messages may explain
-    /// them.
+    /// The failed preconditions of the nodes in which these errors lie. Their messages may explain
+    /// the errors.
     pub(super) fn preconditions_around(&mut self, errors: &[Diagnostic]) -> Vec<Diagnostic> {
         let places = errors.iter().filter_map(|it| Address::from_path(&it.path));
         let around =
@@ -95,8 +95,8 @@ impl Root {
         verdicts.flat_map(|verdict| verdict.failures).collect()
     }
 
-    /// The assertions that fail or cannot be evaluated, in the checks that read only `visited`
-    /// nodes.
+    /// Evaluates the checks that read only `visited` nodes, and returns the assertions that fail or
+    /// cannot be evaluated.
     pub fn failed_checks(&mut self, visited: impl Fn(&Address) -> bool) -> Vec<Diagnostic> {
         let mut checks = self.graph.marked(|marker| marker == Marker::Check);
         checks.retain(|check| self.inputs(check).iter().all(&visited));
@@ -173,7 +173,7 @@ impl Specification {
         }
     }
 
-    /// Evaluates one condition, with `result` as its `self`, and adds the outcome to `verdict`.
+    /// Evaluates one condition, with `result` as its `self`, and adds the outcome to `results`.
     fn evaluate_condition(
         &mut self,
         written: cue::Value,

@@ -35,7 +35,7 @@ pub struct Configuration {
     pub part_types: Vec<(AttrPath, Type)>,
 }
 
-/// Reads one node's configuration. `path` is the attribute that it has come to.
+/// Reads one node's configuration. `path` leads to the attribute that is being read.
 struct ConfigurationReader<'a> {
     specification: &'a mut Specification,
     address: &'a Address,
@@ -124,8 +124,8 @@ impl<'a> ConfigurationReader<'a> {
         Ok(Value::Map(entries.into()))
     }
 
-    /// Drops the optional attributes that the root never mentions, which are most. The schema's
-    /// field is asked, once for all nodes, so that the attribute need not be evaluated in each.
+    /// Drops the optional attributes that the root never mentions, which are most of them. Whether
+    /// one is optional is read from the type's definition, which is evaluated once for all nodes.
     fn drop_unset(&mut self, attributes: &mut Vec<(Arc<str>, cue::Value)>) {
         let Some(schema) = self.specification.declared_type(self.node) else {
             return;
@@ -296,7 +296,8 @@ impl<'a> ConfigurationReader<'a> {
         field.is_some_and(|field| !cue.kind(field).overlaps(Kind::NULL))
     }
 
-    /// Fails if an unknown value hides a part that can never become concrete.
+    /// Fails if an unknown value depends on a field that can never become concrete. The unknown
+    /// would otherwise hide that mistake until the apply.
     fn check_certain(&mut self, value: cue::Value) -> Result<(), RootError> {
         let (mut pending, mut seen) = (vec![value], HashSet::new());
         while let Some(part) = pending.pop() {
@@ -320,7 +321,7 @@ impl<'a> ConfigurationReader<'a> {
         Ok(())
     }
 
-    /// Whether a field lies in a struct to which an unknown may still add.
+    /// Whether a field lies inside an unknown struct, which may still give it a value.
     fn may_be_supplied(&mut self, field: &Path) -> bool {
         let cue = &mut self.specification.cue;
         (0..field.0.len()).any(|depth| {

@@ -19,7 +19,7 @@ pub struct Declaration {
     pub parts: Vec<Position>,
 }
 
-/// A field of the root that is in the way of a new one.
+/// An existing field that prevents a new one from being added.
 pub struct Obstacle {
     pub address: Address,
     pub position: Option<Position>,

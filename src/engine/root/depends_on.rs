@@ -12,9 +12,10 @@ pub struct DependsOn {
     pub reads: Vec<Address>,
     /// The nodes that it lists one by one, or as the instances of a resource.
     named: Vec<Address>,
-    /// The nodes that its other entries, such as modules, hold or read.
+    /// The nodes that its other entries, such as modules, contain or read.
     within: Vec<Address>,
-    /// The addresses of its entries. Records below these may no longer have a node.
+    /// The addresses that its entries refer to. They are kept to find records below them whose
+    /// nodes have been removed.
     pub groups: Vec<Address>,
 }
 

@@ -1,8 +1,8 @@
 //! Finds the structs of a root that have a `$kind`: its nodes, providers, outputs and so on.
 //!
-//! A resource that discovery misses is a resource that the plan deletes. So a
-//! place that might hold nodes and cannot be looked into is never passed over:
-//! it either waits for a value, or it is an error.
+//! A plan deletes any recorded resource that discovery does not find. So a value that might hold
+//! nodes is never skipped just because it cannot be evaluated. If it depends on an unknown,
+//! discovery waits for that, and otherwise it is an error.
 
 use std::collections::BTreeSet;
 
@@ -27,11 +27,12 @@ pub struct DiscoveryResult {
     /// The structs that are not nodes but have meta fields, such as `$depends_on` or `$moved`.
     pub groups: Vec<Group>,
     pub waiting: Vec<Unresolved>,
-    /// The nodes whose values decided the fields of a struct or list that holds nodes.
+    /// The nodes whose values decide which fields exist in a struct or list that holds nodes, as
+    /// the source of a `for` does.
     pub generators: BTreeSet<Address>,
-    /// The same for structs and lists without nodes. Another value could add some, so the root is
-    /// searched again when one changes. But nothing waits for these, or every value that is passed
-    /// along would stall a run.
+    /// The same, for structs and lists that hold no nodes now. A different value could add some, so
+    /// the root is searched again when one of these changes. Nothing waits for them, since every
+    /// comprehension over plain data would then stall the run.
     pub possible_generators: BTreeSet<Address>,
     /// An error for each place that is not concrete enough to tell which nodes it holds.
     pub opaque: Vec<Diagnostic>,
@@ -57,7 +58,7 @@ pub struct Group {
 /// depends on an unknown value.
 pub struct Unresolved {
     pub reads: Vec<Address>,
-    /// The error, should the value stay unknown.
+    /// The error to report if the value stays unknown.
     pub fault: Diagnostic,
 }
 
@@ -103,7 +104,8 @@ impl Specification {
         members.chain(elements).collect()
     }
 
-    /// The first marked struct in a value, or in what its blocked comprehensions would make.
+    /// The first struct with a `$kind` in a value, including the bodies of comprehensions that are
+    /// blocked by an unknown.
     fn first_marked(&mut self, value: Value) -> Option<(Path, Marker)> {
         match self.cue.view(value) {
             View::Struct | View::List | View::Unknown
@@ -158,7 +160,8 @@ impl DiscoveryWalk<'_> {
                 if !cue.kind(value).overlaps(Kind::COMPOSITE) {
                     return;
                 }
-                // A node that lacks a value says so when its configuration is read.
+                // A missing value inside a node is reported later, when the node's configuration is
+                // read.
                 if self.specification.marker(value).is_some() {
                     return self.visit_composite(value);
                 }
@@ -213,7 +216,8 @@ impl DiscoveryWalk<'_> {
         }
     }
 
-    /// Names what a blocked comprehension would add that a plan needs: nodes, or a meta field.
+    /// What a blocked comprehension would add that a plan must know of: `"nodes"`, or the name of a
+    /// meta field. `None` if it adds neither.
     fn made_by(&mut self, body: Value) -> Option<&'static str> {
         if self.specification.first_marked(body).is_some() {
             return Some("nodes");
@@ -228,7 +232,8 @@ impl DiscoveryWalk<'_> {
         if !clauses.is_empty() {
             return clauses.into_iter().collect();
         }
-        // The body may be what an unknown index picks from, and then the value reads the index.
+        // No clause reads a node, so `body` may be the operand of an unknown index, as in
+        // `body[key]`. Then it is `value` that reads the key.
         let is_picked = self.specification.children(value).is_empty();
         self.specification
             .reads(if is_picked { value } else { body })
@@ -368,7 +373,7 @@ impl DiscoveryWalk<'_> {
     }
 }
 
-/// A path as an address is written.
+/// Formats a path for a message, as an address where possible.
 pub fn name_of(path: &Path) -> String {
     match Address::from_path(path) {
         Some(address) => address.to_string(),

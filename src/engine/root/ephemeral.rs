@@ -28,9 +28,9 @@ impl Root {
             return Ok(());
         }
 
-        // The result of an HCL function counts as reading all of its arguments, which is too
-        // coarse. But an ephemeral value is also sensitive, and that mark stays on exactly the
-        // parts it went into.
+        // The result of an HCL function counts as reading all of its arguments, which would refuse
+        // too much. But an ephemeral value is also sensitive, and that mark stays only on the parts
+        // that came from it. So in a node from HCL, an unmarked attribute cannot hold one.
         let marked = match self.specification.is_translated(node) {
             true => Some(self.specification.configuration(address)?.sensitive),
             false => None,
@@ -115,7 +115,8 @@ impl Root {
                 return leak;
             }
         }
-        // Otherwise the value is a scalar, or its very shape comes from the input.
+        // If no child reads the input, the value is a scalar, or the input decides which children
+        // it has. Either way the value itself is the leak.
         (!is_in_a_child).then_some((path, input))
     }
 }

@@ -42,7 +42,8 @@ impl RootError {
     }
 }
 
-/// A diagnostic whose message names the address. The position only serves to show the source.
+/// A diagnostic with an optional position. The message must name the address itself, since the
+/// position is only used to show the source.
 pub(super) fn fault(message: impl Into<String>, at: Option<Position>) -> Diagnostic {
     let fault = Diagnostic::new(Class::Conflict, message);
     at.into_iter().fold(fault, |fault, at| fault.at(at, "here"))

@@ -27,15 +27,15 @@ pub struct Node {
     /// The nodes that it, or its provider's configuration, reads directly. Sorted.
     pub dependencies: Vec<Address>,
     pub lifecycle: Lifecycle,
-    /// For a `$hcl` data source, the nodes in its `$depends_on` and in those of the structs around
-    /// it.
+    /// For a data source translated from HCL, the nodes in its `$depends_on` and in those of the
+    /// structs around it.
     pub depends_on_nodes: Option<Vec<Address>>,
-    /// For any data source, the [groups](DependsOn::groups) of those lists.
+    /// For any data source, the [addresses](DependsOn::groups) that those `$depends_on` lists name.
     pub depends_on_groups: Vec<Address>,
     /// The nodes that its entry in `$imports` reads. Only a plan needs them.
     pub import_inputs: Vec<Address>,
-    /// Whether it may still gain dependencies on undiscovered nodes. If so, it must not run until
-    /// `discover` returns it.
+    /// Whether it may still gain dependencies on nodes that are not discovered yet. If so, it must
+    /// not run until [`Root::discover`](super::Root::discover) returns it.
     pub waits: bool,
 }
 
@@ -65,8 +65,9 @@ pub struct Graph {
     /// The nodes that were translated from HCL, which have `$hcl`.
     pub translated: BTreeSet<Address>,
     pub waiting: Vec<Unresolved>,
-    /// The nodes whose values generated other nodes. Their results are awaited even if the values
-    /// are configured, since a change may be ignored or a provider may normalise a value.
+    /// The nodes whose values decide which other nodes exist. Their results are awaited even where
+    /// the root sets those values, since a change may be ignored or a provider may normalise a
+    /// value.
     generators: Vec<Address>,
     pub opaque: Vec<Diagnostic>,
     pub has_ephemerals: bool,

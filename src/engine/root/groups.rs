@@ -196,7 +196,8 @@ impl MetaReader<'_> {
 }
 
 impl Root {
-    /// What `$removed` says of a record that has no node: whether its object is to be destroyed.
+    /// Whether `$removed` says to destroy the object of a record that has no node. `None` if no
+    /// entry covers the record. The most specific entry wins.
     pub fn removal(&self, record: &Address) -> Option<bool> {
         let removals = &self.graph.removals;
         let trail = (!removals.is_empty()).then(|| self.graph.candidate_addresses(record))?;

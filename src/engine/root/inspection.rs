@@ -36,15 +36,16 @@ impl Inspection {
         Ok(inspection)
     }
 
-    /// Adds the root's secrets to `secrets`. Variables are read only for this, and stay unset in
-    /// what is shown.
+    /// Adds the root's secrets to `secrets`. Environment variables are read into a separate
+    /// evaluator for this, so they stay unset in what is shown.
     pub fn find_secrets(&mut self, variables: &Variables, secrets: &Secrets) {
         let specification = &mut self.root.specification;
         specification.secrets = secrets.clone();
         specification.with_scratch_evaluator(|apart| apart.evaluate_for_secrets(variables));
     }
 
-    /// The settings, if the state could hold anything that this root reads.
+    /// The root's settings, for opening its state. `None` if the root has no resource or data
+    /// source, so that the state is not needed.
     pub fn settings(&mut self, variables: &Variables) -> Result<Option<Settings>, RootError> {
         let has_records = !self.root.graph.marked(is_recorded).is_empty();
         has_records
@@ -104,7 +105,7 @@ impl Inspection {
         Ok(value)
     }
 
-    /// The stored text of the rule that `NAME.rule` names.
+    /// If `expression` is `NAME.rule` for a policy, the rule's text as the state would store it.
     pub fn rule(&mut self, expression: &str) -> Result<Option<String>, RootError> {
         let name = expression
             .trim()
@@ -149,8 +150,8 @@ impl Inspection {
         self.render(value, false, false)
     }
 
-    /// The value as data, which may hold unknowns. Policies are left out, having no value without a
-    /// plan.
+    /// Exports a value as data, which may hold unknowns. Policies are left out, since a rule has no
+    /// value without a plan.
     pub fn export(&mut self, value: Value) -> Result<Data, RootError> {
         self.export_within(value, false)
     }
@@ -172,7 +173,7 @@ impl Inspection {
                     .map(|element| syntax::descend(|| self.export_within(element, in_node)));
                 elements.collect::<Result<_, _>>()?
             }
-            // The provider will choose.
+            // The attribute is only a type or a constraint, so the provider will choose its value.
             View::Open(_) if in_node => Data::Unknown(Kind::ANY),
             _ => {
                 return specification

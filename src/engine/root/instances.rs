@@ -1,7 +1,8 @@
 //! Finds a root's provider instances and their aliases, and the instance that each node belongs to.
 //!
-//! No field says either. `b: a` makes `b` an alias of the provider `a`, and `a.#Resource.t` belongs
-//! to `a`. Both are found by asking the evaluator where a value was copied from.
+//! No field records these relations. `b: a` makes `b` an alias of the provider `a`, and a node
+//! built from `a.#Resource.t` belongs to `a`. Both are found by asking the evaluator where a value
+//! was copied from.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
@@ -128,8 +129,8 @@ impl ProviderInstances {
                 through.push(provider);
                 continue;
             }
-            // It was taken from a copy of a provider or of its table, as in a let or a hidden
-            // field.
+            // The type was taken from a copy of a provider, or of its `#Resource` or similar table,
+            // such as one in a `let` or a hidden field.
             let inherited = specification.cue.inherited_from(copy).into_iter();
             let owners: Vec<_> = inherited
                 .filter_map(|from| owner(specification, from, &member))
@@ -153,7 +154,8 @@ impl ProviderInstances {
         })
     }
 
-    /// A copy of a provider in a let, a hidden field or a definition is an alias like any other.
+    /// Checks a copy of a provider in a `let`, a hidden field or a definition. Discovery does not
+    /// see such a copy, but the rules for aliases apply to it too.
     fn check_undeclared_alias(
         &self,
         specification: &mut Specification,
@@ -252,7 +254,8 @@ impl Specification {
                 RootError::invalid(format!("{address}.{name}: {error}"), at.clone())
             })
         };
-        // `$from` names a source or an instance, and a plain word could be either.
+        // `$from` names either a provider source or an instance. A single word is valid as both, so
+        // both readings are kept.
         let former = self.text(*value, "$from");
         let succeeds = former.as_ref().and_then(|text| text.parse().ok());
         let from = former.map(|text| source("$from", text));

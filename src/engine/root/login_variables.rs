@@ -13,8 +13,8 @@ use super::{Root, Variable};
 use crate::model::Address;
 
 impl Root {
-    /// The `#Env` variables that a plan depends on: all that are filled, except those read only by
-    /// logins.
+    /// The `#Env` variables that a plan depends on. These are all that have been filled, except
+    /// those that only supply a bucket's credentials.
     pub fn planned_variables(&mut self) -> Vec<Variable> {
         let exempt = self.login_variables();
         let variables = self.public_variables.iter();

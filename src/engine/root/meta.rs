@@ -49,7 +49,8 @@ pub struct MetaReader<'a> {
 }
 
 impl Specification {
-    /// Whether a node or an output has `$hcl`, and so follows OpenTofu where the two differ.
+    /// Whether a node or an output was translated from HCL (it has `$hcl`), and so behaves as in
+    /// OpenTofu where pravo would differ.
     pub fn is_translated(&mut self, node: Value) -> bool {
         (self.field(node, "$hcl")).is_some_and(|flag| self.scalar(flag) == Some(true.into()))
     }
@@ -97,8 +98,8 @@ impl MetaReader<'_> {
         }
     }
 
-    /// Rejects entries that refer to no node. A string looks like an address but would order
-    /// nothing. `name` names the list in messages.
+    /// Rejects entries of a `$depends_on` that refer to no node. A string may look like an address,
+    /// but would create no dependency. `name` names the list in messages.
     pub fn check_depends_on(&mut self, list: Value, name: &str) -> Result<(), RootError> {
         for (index, element) in self
             .specification

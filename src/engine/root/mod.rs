@@ -75,7 +75,8 @@ pub struct Root {
     graph: Graph,
     /// The nodes whose results have arrived.
     filled: HashSet<Address>,
-    /// The nodes whose results decide which other nodes exist. Filling one outdates the graph.
+    /// The nodes whose results decide which other nodes exist. When one is filled, the graph must
+    /// be built again.
     node_generators: HashSet<Address>,
     /// Whether the graph must be built again, as after one of those nodes is filled.
     is_outdated: bool,
@@ -251,8 +252,8 @@ impl Root {
         Ok(!new.is_empty())
     }
 
-    /// Fails if part of the root is too incomplete to tell which nodes it holds. If a node lacks
-    /// the same value, its error says more, so nodes are checked first.
+    /// Fails if part of the root is too incomplete to tell which nodes it holds. The nodes'
+    /// configurations are checked first, since one that lacks the same value gives a better error.
     fn refuse_opaque(&mut self) -> Result<(), RootError> {
         if !self.graph.opaque.is_empty() {
             self.check_configurations()?;
@@ -308,8 +309,8 @@ impl Root {
         Ok(declared)
     }
 
-    /// The tags that the root was loaded with, less the environment's HCL variables that it does
-    /// not declare.
+    /// The tags that the root was loaded with. HCL variables from the environment are left out
+    /// unless the root declares them.
     pub fn tags(&self) -> &Tags {
         &self.specification.tags
     }
@@ -368,7 +369,7 @@ impl Root {
     }
 }
 
-/// Values, as they stand with the results filled in so far.
+/// The values of nodes and providers, with the results filled in so far.
 impl Root {
     /// Whether a node has disappeared because a value that generated it changed. The graph still
     /// lists it until it is rebuilt.

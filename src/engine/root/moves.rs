@@ -1,8 +1,9 @@
-//! Where the records of former addresses belong: `$from`, `$moved`, and the moves that HCL implies.
+//! Works out the new address of a record from `$from`, `$moved`, and the moves that HCL implies.
 //!
-//! A `$from` is written on its destination, so the move must be possible. A `$moved` is a history,
-//! which may lead through addresses that are no longer declared, or to one that this use of a
-//! module leaves out. So it moves a record only if the chain of moves ends at a node.
+//! A `$from` is written at its destination, so a move that it cannot make is an error. A `$moved`
+//! lists past renames, which may lead through addresses that are no longer declared, or to one that
+//! this instance of a module leaves out. So it moves a record only if the chain of moves ends at a
+//! node.
 
 use pravo_cue::Diagnostic;
 
@@ -22,7 +23,7 @@ pub struct Move {
 }
 
 impl Move {
-    /// Where it takes the record at `address`, if anywhere.
+    /// The address to which it moves the record at `address`. `None` if it does not apply.
     pub fn destination(&self, address: &Address) -> Option<Address> {
         let to = address.rebase(&self.from, &self.to)?;
         (self.group || to == self.to).then_some(to)
@@ -44,7 +45,8 @@ fn indices_around(moves: &[Move], address: &Address) -> Vec<usize> {
 }
 
 impl Graph {
-    /// The addresses through which `$moved` leads from this one. No entry is taken twice.
+    /// The addresses that a record passes through when `$moved` is followed from `address`. No
+    /// entry is used twice.
     fn chain(&self, address: &Address) -> Vec<Address> {
         let (mut chain, mut taken) = (Vec::new(), Vec::new());
         loop {
@@ -92,7 +94,7 @@ impl Graph {
         cycles(&edges).into_iter().map(circle).collect()
     }
 
-    /// The node to which `$moved` would take the record of this one.
+    /// The other node to which `$moved` would move the record of `node`, if there is one.
     pub fn successor(&self, node: &Address) -> Option<Address> {
         let mut chain = self.chain(node).into_iter();
         chain.find(|at| at != node && self.nodes.contains_key(at))
@@ -117,7 +119,9 @@ impl Root {
         .collect()
     }
 
-    /// The first node among an address's candidate addresses, and how many moves lead there.
+    /// Follows `$moved` and implied moves from `address` to the first declared node. Returns its
+    /// index among the candidate addresses, which is zero if `address` itself is a node, and its
+    /// address.
     pub fn follow(&self, address: &Address) -> Option<(usize, Address)> {
         if self.node(address).is_some() {
             return Some((0, address.clone()));

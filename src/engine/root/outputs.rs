@@ -15,7 +15,8 @@ use super::{Root, RootError};
 use crate::hcl;
 use crate::model::{Address, AttrPath, Type, Value};
 
-/// JSON readers stop at 128 levels, and plans and states put a few around an output.
+/// The limit on an output's nesting. JSON readers stop at 128 levels, and plans and states wrap an
+/// output in a few more.
 const MAX_DEPTH: usize = 120;
 
 #[derive(Clone, Debug)]
@@ -35,7 +36,7 @@ pub struct Output {
 }
 
 impl Root {
-    /// The outputs as they stand, in field order.
+    /// Evaluates the outputs with the results filled in so far, in field order.
     pub fn outputs(&mut self) -> Result<Vec<Output>, RootError> {
         let names = self.output_names()?.into_iter();
         names.map(|(at, name)| self.output(&at, name)).collect()
@@ -45,7 +46,7 @@ impl Root {
         self.graph.markers.values().any(|&it| it == Marker::Output)
     }
 
-    /// The outputs that read some of these nodes, and no others.
+    /// The outputs that read at least one node, and only nodes in `nodes`.
     pub fn outputs_of(&mut self, nodes: &BTreeSet<Address>) -> Result<Vec<Output>, RootError> {
         let mut names = self.output_names()?;
         names.retain(|(at, _)| {
@@ -127,7 +128,7 @@ impl Root {
         };
         self.check_ephemeral(address, |_| false)?;
         let node = self.specification.at(address)?;
-        // A flag that is not yet known may turn out true.
+        // Treat an unknown `sensitive` as true, since it may turn out to be.
         let flag = self.specification.field(node, "sensitive");
         let is_declared =
             flag.is_some_and(|flag| self.specification.scalar(flag) != Some(false.into()));
@@ -198,7 +199,7 @@ impl Specification {
         None
     }
 
-    /// Where a declaration of this field names the field's own label.
+    /// Finds where the value of the field `name` refers to `name`.
     fn self_reference(&mut self, name: &str, value: cue::Value) -> Option<Position> {
         self.cue.positions(value).into_iter().find_map(|at| {
             let file = self

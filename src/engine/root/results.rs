@@ -10,12 +10,13 @@ use super::{Root, RootError};
 use crate::model::{Address, AttrPath, DeclaredTypes, Mode, Type, Value};
 
 impl Root {
-    /// Sets what references to a node read. It may hold unknowns, and be set again.
+    /// Fills in a node's result, which is what references to the node read. The result may hold
+    /// unknowns, and may be filled again later.
     pub fn fill(&mut self, address: &Address, value: &Value, sensitive: &[AttrPath]) {
         self.fill_as(address, value, &Type::Dynamic, sensitive);
     }
 
-    /// Like [`Root::fill`], and readers of an unknown learn its type from `ty`.
+    /// Like [`Root::fill`], but also gives each unknown its type from `ty`.
     pub fn fill_as(&mut self, address: &Address, value: &Value, ty: &Type, sensitive: &[AttrPath]) {
         let result = self.result(address, value, ty, sensitive);
         self.specification.secrets.add_seen_from_data(&result);
@@ -64,7 +65,8 @@ impl Root {
         RootError::unusable(message, self.position(address, &path))
     }
 
-    /// A result as CUE data, with its sensitive parts marked. All of an ephemeral resource's are.
+    /// Converts a result to CUE data, with its sensitive parts marked. Every attribute of an
+    /// ephemeral resource is marked.
     fn result(
         &mut self,
         address: &Address,
@@ -90,8 +92,8 @@ impl Specification {
         self.check_chosen(node, result, false)
     }
 
-    /// Checks only where the root gives a constraint: a provider may normalise a value that the
-    /// root sets.
+    /// Checks `result` against `value` wherever the root gives only a constraint. Concrete values
+    /// are not compared, since a provider may normalise them.
     fn check_chosen(
         &mut self,
         value: cue::Value,
@@ -152,7 +154,8 @@ impl Specification {
     }
 }
 
-/// A provider spells an unset field of an object as null, which the schema's `k?: T` would refuse.
+/// Removes null fields at any depth. A provider returns null for an unset field of an object, which
+/// the generated `k?: T` would reject.
 pub(super) fn without_nulls(data: &Data) -> Data {
     match data {
         Data::Struct(fields) => {

@@ -48,8 +48,8 @@ impl Specification {
             if let Some(path) = self.read_only_set(block, node) {
                 return Some((path, providers::READ_ONLY.to_owned()));
             }
-            // No read-only attribute is set, so an unknown left in one is a constraint, which is
-            // not sent.
+            // No read-only attribute is set, so an unknown in one is only a constraint. Constraints
+            // are not sent to the provider.
             for path in block.paths_where(value, &|attribute| attribute.is_read_only()) {
                 if let Some(constraint @ Value::Unknown) = value.at_mut(&path) {
                     *constraint = Value::Null;
@@ -64,9 +64,9 @@ impl Specification {
         Some((problem.path, problem.summary))
     }
 
-    /// A read-only attribute that an object sets, or would set if the comprehensions that wait for
-    /// an unknown ran. The plain value of a configuration shows neither that nor whether an
-    /// unknown is a constraint.
+    /// Finds a read-only attribute that an object sets, or that a comprehension blocked by an
+    /// unknown would set. This reads the CUE, because the converted configuration shows neither
+    /// blocked comprehensions nor whether an unknown is only a constraint.
     fn read_only_set(&mut self, block: &Block, object: cue::Value) -> Option<AttrPath> {
         for (name, member) in self.members(object) {
             if self.cue.is_only_generated(member) {
@@ -92,7 +92,7 @@ impl Specification {
         }
         for (selector, object) in self.children(value) {
             if let Some(mut path) = self.read_only_set(&nested.block, object) {
-                // A key may be a secret.
+                // Leave the key out of the path if it is a secret.
                 if !self.cue.has_secret_label(object) {
                     path.0.insert(0, AttrStep::from(&selector));
                 }

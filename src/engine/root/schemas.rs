@@ -57,7 +57,8 @@ impl Root {
             let schemas = own.find_map(|(_, cache)| Schemas::cached(&source.short(), cache).ok());
             known.cached.extend(schemas.map(|s| (source.clone(), s)));
         }
-        // `init` has made no package of a provider that is neither locked nor at a path.
+        // Do not report a provider that is neither locked nor at a path, since `init` cannot have
+        // generated its package.
         let is_installed = |source: &ProviderSource| {
             unreleased.iter().any(|(of, _)| of == source)
                 || matches!(installer.locked_version(source), Ok(Some(_)))
@@ -68,7 +69,7 @@ impl Root {
 }
 
 impl Specification {
-    /// The type of a node or a provider, as its package has it.
+    /// The CUE definition of a node's type, or of a provider, in the generated package.
     pub fn declared_type(&mut self, node: Value) -> Option<Value> {
         let name = self.type_name(node)?;
         self.declared(&name)

@@ -47,7 +47,8 @@ impl Specification {
         self.note_secrets();
     }
 
-    /// Notes the secrets in all that has been evaluated.
+    /// Adds to `self.secrets` the secrets in the tags, the settings, and all that has been
+    /// evaluated so far.
     pub fn note_secrets(&mut self) {
         for (name, text) in self.tags.assignments() {
             if self.imports.attributes.sensitive_tags.contains(name) {
@@ -86,8 +87,9 @@ impl Specification {
         }
     }
 
-    /// Declares the secrets that providers generated for the recorded objects, as far as that can
-    /// be told without a schema: the sensitive attributes to which the root gives no value.
+    /// Registers the secrets that providers generated for the recorded objects, such as passwords.
+    /// No schema is at hand, so these are taken to be the sensitive attributes to which the root
+    /// gives no value.
     pub fn declare_recorded(&mut self, snapshot: &Snapshot) {
         for record in snapshot.records() {
             let Resource { facts, values } = &record.resource;
@@ -174,7 +176,7 @@ impl Root {
         self.specification.marks_on(address, result)
     }
 
-    /// Adds the secrets of the result that a node has now.
+    /// Adds to `secrets` the sensitive values in a node's current result.
     pub fn see_result(&self, address: &Address, secrets: &Secrets) {
         if let Some(result) = self.specification.cue.result(&address.to_path()) {
             secrets.add_seen_from_data(result);

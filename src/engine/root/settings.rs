@@ -20,7 +20,7 @@ pub const SETTINGS: &str = "$settings";
 pub const DEFAULT_STATE: &str = "pravo.state";
 const DEFAULT_VERIFY: Age = Age::Within(Duration::from_hours(48));
 const BUCKET_KEYS: [&str; 5] = ["bucket", "prefix", "region", "endpoint", "path_style"];
-/// The keys of a bucket that have no bearing on which state it holds.
+/// The settings that say how to access a bucket. They do not affect which state is found there.
 pub const LOGIN_KEYS: [&str; 5] = [
     "profile",
     "access_key",
@@ -37,7 +37,8 @@ pub struct Settings {
     pub verify: Age,
 }
 
-/// The settings alone, so that a state can be inspected while its root has conflicts.
+/// Loads only the settings, without checking the rest of the root, so that a state can be inspected
+/// while its root has conflicts.
 pub fn settings(
     directory: &Path,
     tags: &Tags,
@@ -66,7 +67,8 @@ impl Specification {
         self.field(root, SETTINGS)
     }
 
-    /// Checks the settings as far as that needs no variable.
+    /// Checks the keys of `$settings` and what they read. The values are checked too, unless they
+    /// depend on an environment variable.
     pub fn check_settings(&mut self) -> Result<(), RootError> {
         let Some(block) = self.settings_block() else {
             return Ok(());
@@ -100,8 +102,8 @@ impl Specification {
         let read = self.settings_block().map(|block| self.reads(block));
         let settings = match read.filter(|read| !read.is_empty()) {
             None => self.read_settings()?,
-            // Fill the variables in a scratch evaluator: some commands read none, yet must find the
-            // state.
+            // Fill the variables in a scratch evaluator. Some commands must leave them unset in the
+            // root, but still need to find the state.
             Some(read) => self.with_scratch_evaluator(|specification| {
                 specification.fill_variables(&read, variables)?;
                 specification.read_settings()

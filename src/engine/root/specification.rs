@@ -37,7 +37,8 @@ pub struct Specification {
     generated: Vec<Arc<Source>>,
 }
 
-/// Imports packages, and explains a missing provider package or completes an outdated one.
+/// Imports a root's packages. It adds advice to the error for a missing provider package, and adds
+/// the current `#Lifecycle` to one that an older pravo generated.
 pub struct Imports {
     pub packages: Packages<'static>,
     /// The `@pravo` attributes of the main package and of all imported ones.
@@ -152,7 +153,7 @@ impl Specification {
         })
     }
 
-    /// Runs `work` on an evaluator of its own, so that nothing it fills in stays.
+    /// Runs `work` with a fresh evaluator, so that whatever it fills in is discarded afterwards.
     pub fn with_scratch_evaluator<T>(&mut self, work: impl FnOnce(&mut Specification) -> T) -> T {
         let kept = std::mem::replace(&mut self.cue, evaluator(&self.program, &self.generated));
         let result = work(self);
@@ -182,7 +183,7 @@ impl Specification {
             .collect()
     }
 
-    /// The members of a node, less the `$` fields that are addressed to pravo.
+    /// The fields of a node that go to its provider: all except the `$` fields.
     pub fn attributes(&mut self, node: Value) -> Vec<(Arc<str>, Value)> {
         let mut members = self.members(node);
         members.retain(|(name, _)| !name.starts_with('$'));

@@ -1,7 +1,8 @@
 //! Finds the tags that may be shown, or stored in the clear, beside a plan.
 //!
-//! A sealed plan holds its tags, but they may also decide where the state is, and so which key
-//! opens the plan. So they are repeated outside it, except for those that hold a secret.
+//! A sealed plan holds its tags. But tags may decide where the state is, and the state's key is
+//! needed to open the plan. So they are repeated outside the sealed part, except for those that
+//! hold a secret.
 
 use std::cell::LazyCell;
 
@@ -54,7 +55,9 @@ impl Root {
             let mut others = all.clone();
             others.values.retain(is_other);
             if state_under(&others) != *state {
-                // `env=prod` is no secret just because a sensitive attribute holds it too.
+                // The state's location depends on this tag, so hide it only if it is declared
+                // secret. `env=prod` is not a secret just because a sensitive attribute holds
+                // "prod" too.
                 if !holds_secret(&secrets.declared(), text) {
                     continue;
                 }

@@ -33,8 +33,8 @@ impl MetaReader<'_> {
             let reads = specification.reads(entry);
             let held = specification.held_nodes(entry, &reads);
             let is_whole = !held.is_empty();
-            // A whole resource also reads what decides which instances it has, and that is not a
-            // trigger.
+            // An entry that names whole resources also reads the nodes that decide which instances
+            // exist. Those are not triggers.
             let named = if is_whole { &held } else { &reads };
             let mut resources = Vec::new();
             for address in named {
@@ -45,7 +45,7 @@ impl MetaReader<'_> {
             }
             let may_be_empty = match specification.cue.view(entry) {
                 View::Struct | View::List => specification.children(entry).is_empty(),
-                // The resources that it names have yet to be found.
+                // The entry may name resources that are not discovered yet.
                 View::Unknown => (self.waiting.iter())
                     .any(|waiting| waiting.reads.iter().any(|at| reads.contains(at))),
                 _ => false,
@@ -66,7 +66,8 @@ impl MetaReader<'_> {
 }
 
 impl Specification {
-    /// The nodes of which a value holds a whole copy. `reads` is all that it reads, in order.
+    /// The nodes that `value` refers to as a whole, directly or in its fields and elements. `reads`
+    /// must be all the nodes that it reads, sorted.
     pub fn held_nodes(&mut self, value: cue::Value, reads: &[Address]) -> Vec<Address> {
         if self.marker(value).is_some() {
             let sources = self.cue.sources(value).into_iter();

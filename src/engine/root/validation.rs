@@ -47,7 +47,7 @@ impl Root {
         })
     }
 
-    /// Reports the first fault of every node, not only of the first node.
+    /// Checks every node's configuration, and reports the first error of each.
     pub(super) fn check_configurations(&mut self) -> Result<(), RootError> {
         // An alias is not checked against the schema; the provider that it names is.
         let mut configured: HashSet<_> = self.instances().map(|i| i.address.clone()).collect();
@@ -96,9 +96,9 @@ impl Root {
             .try_for_each(|address| self.configuration(address).map(drop))
     }
 
-    /// The instances that no node needs configured, as when only their functions are called.
-    /// Returns either those with settings or those without, which need not have their required
-    /// blocks.
+    /// The provider instances that no node needs configured, such as those whose functions alone
+    /// are called. `with_settings` selects those for which the root sets something, or else the
+    /// others, which may leave required settings out.
     fn idle_instances(&mut self, with_settings: bool) -> Vec<Address> {
         let used: HashSet<_> = self
             .nodes()

@@ -71,7 +71,7 @@ impl Specification {
         }
         let node = self.at(address)?;
         let at = self.position(node);
-        // One variable may name another, or be its default.
+        // A variable's name or default may come from another variable, so fill those first.
         for input in self.reads(node).iter().filter(|&input| input != address) {
             let read = self.at(input)?;
             if self.marker(read) != Some(Marker::Env) {

@@ -45,9 +45,11 @@ impl DuplicateIndex {
     }
 }
 
-/// The values that tell an object from others of its type: its id and its required attributes. If
-/// it lacks either, the whole object is used. A provider with no settings has no server to keep ids
-/// unique (every `random_password` has the same id), so its read-only attributes count too.
+/// The values that distinguish an object from others of its type: its id and its required
+/// attributes. If it lacks either, the whole object is used.
+///
+/// A provider with no settings has no server to keep ids unique (every `random_password` has the
+/// same id), so its read-only attributes are included too.
 pub fn identifying_values(object: &Value, schema: &Schema, binding: &ProviderBinding) -> Value {
     let attributes = || schema.block.attributes.iter();
     let id = object.get("id").filter(|id| !id.is_null());

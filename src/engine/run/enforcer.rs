@@ -12,7 +12,8 @@ use super::{PolicyChange, PolicyEffect, Result, RunError, SavedPlan};
 use crate::policy::{Policy, Verdicts};
 use crate::state::{PolicyEdit, Snapshot};
 
-/// Judges by the state's policies, never by the root's, which take effect only once applied.
+/// Judges plans by the policies in the state. Those in the root take effect only once they are
+/// applied.
 pub struct PolicyEnforcer {
     evaluation: Rc<Evaluation>,
     pool: Rc<ProviderPool>,

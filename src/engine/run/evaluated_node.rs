@@ -40,7 +40,8 @@ pub struct EvaluatedNode {
     pub references: References,
     /// Where its provider instance is declared.
     provider_address: Option<Address>,
-    /// This and the next two fields are copied to the record, where they are described.
+    /// This field and the next two are copied to the record's fields of the same names, which
+    /// describe them.
     provider_claimant: Option<Address>,
     claimants: Vec<Address>,
     imported_sensitive: Vec<AttrPath>,
@@ -51,7 +52,8 @@ pub fn is_recorded(node: &Node) -> bool {
     matches!(node.mode(), Some(Mode::Managed | Mode::Data)) && !node.lifecycle.optional
 }
 
-/// The nearest resources and data sources that a node reads.
+/// The nearest dependencies of a node that have records. Those without, such as calls, are replaced
+/// by their own dependencies.
 pub fn recorded_dependencies(root: &Root, node: &Node) -> Vec<Address> {
     let passing = |address: &Address| root.node(address).filter(|node| !is_recorded(node));
     let reached = closure(node.dependencies.iter().cloned(), |address| {
@@ -132,7 +134,7 @@ impl EvaluatedNode {
     }
 }
 
-/// Evaluates nodes. A configuration that it hands out fits its provider's schema.
+/// Evaluates nodes. Every configuration that it returns conforms to its provider's schema.
 pub struct NodeEvaluator {
     evaluation: Rc<Evaluation>,
     pool: Rc<ProviderPool>,

@@ -69,7 +69,8 @@ impl Evaluation {
         self.root().nodes().cloned().collect()
     }
 
-    /// The nodes that are not done and whose dependencies are known, each with those not yet done.
+    /// The nodes that are not done and do not wait for discovery, each with its dependencies that
+    /// are not done.
     pub(super) fn unvisited(
         &self,
         is_done: impl Fn(&Address) -> bool,
@@ -86,8 +87,8 @@ impl Evaluation {
     pub(super) fn read_variables(&self, state: &State) -> Result<()> {
         let mut root = self.root();
         root.read_variables(&self.variables, state.known_secrets())?;
-        // Register recorded secrets now: a data source may read a copy before the walk visits the
-        // source.
+        // Register the recorded secrets now. A data source may read a copy of one before the walk
+        // reaches the resource that holds it.
         root.declare_recorded(&state.snapshot());
         Ok(())
     }

@@ -43,8 +43,8 @@ impl Graph {
         }
     }
 
-    /// The dependencies stored in the state's records, under the addresses that `rename` gives. A
-    /// dependent of a resource may still use its deposed objects, so it depends on those too.
+    /// The graph of the dependencies in the state's records, with each address mapped by `rename`.
+    /// A dependent of a resource may still use its deposed objects, so it depends on those too.
     pub fn of_records(snapshot: &Snapshot, rename: impl Fn(&Address) -> Address) -> Graph {
         let mut deposed = HashMap::<_, Vec<_>>::new();
         for record in snapshot.records().filter(|r| r.resource.facts.deposed) {

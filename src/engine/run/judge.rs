@@ -68,7 +68,8 @@ pub fn required_approvals(verdicts: &Verdicts) -> Option<ApprovalRequirement> {
     })
 }
 
-/// Every resource that the state holds. `inferred` has references for records that lack them.
+/// The state's resources, in the form that rules read. `inferred` supplies references for records
+/// that lack them.
 pub fn recorded_resources(
     snapshot: &Snapshot,
     inferred: &BTreeMap<Address, References>,
@@ -126,9 +127,11 @@ impl SavedPlan {
         self.judge_as(document, policies)
     }
 
-    /// Judges the plan against the current state. A partial plan must pass twice: with the outputs
-    /// that it was written with, since `state verify` has no others, and with those that are
-    /// recorded now, since those remain after it.
+    /// Judges the plan against the current state.
+    ///
+    /// A partial plan must pass twice. The first time it has the outputs that it was written with,
+    /// since `state verify` will see only those. The second time it has the outputs that are
+    /// recorded now, since those are what the apply leaves in the state.
     pub(super) fn judge_with_current_outputs(
         &self,
         policies: Vec<Policy>,
@@ -185,9 +188,9 @@ impl SavedPlan {
         })
     }
 
-    /// Returns a test of whether an unknown value in a change's `after` can be rechecked during the
-    /// apply. It must come from the configuration, and the change must not destroy the old object
-    /// before that value is known.
+    /// Returns a function that says whether an unknown at some address and path can be judged again
+    /// during the apply. It can if it comes from the configuration, and the change does not destroy
+    /// the old object before the value is known.
     pub fn can_recheck(&self) -> impl Fn(&str, &AttrPath) -> bool + Sync {
         let changes = self.pending().filter(|c| !c.removes());
         let inputs: HashMap<_, _> = changes

@@ -9,8 +9,8 @@ pub fn object_of(resource: &Resource) -> Object {
     Object {
         value: resource.values.attributes.clone(),
         dynamics: match &resource.values.types {
-            // Records that an older pravo imported from a tfstate do not say that their values are
-            // wrapped.
+            // An older pravo imported records from a tfstate with their dynamic values wrapped as
+            // `{type, value}`, but did not record that encoding.
             DynamicEncoding::Bare if tfstate::is_verbatim(&resource.facts) => {
                 DynamicEncoding::Wrapped
             }

@@ -15,7 +15,8 @@ use crate::model::{Address, Value};
 use crate::providers::{self, Object, RemoteState};
 use crate::state::{Opener, Resource, State};
 
-/// Asks providers what exists. An import or a data source is marked before anything sees it.
+/// Reads from providers. The result of an import or a data source gets its sensitive marks before
+/// anything else sees it.
 pub struct ObjectReader {
     evaluation: Rc<Evaluation>,
     pool: Rc<ProviderPool>,

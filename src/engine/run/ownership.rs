@@ -93,7 +93,8 @@ impl Ownership {
         }
     }
 
-    /// Whether `binding` owns the record. One that takes no settings always counts as the owner.
+    /// Whether `binding` owns the record. A provider that takes no settings is the same in every
+    /// instance, so it always counts as the owner.
     pub fn is_owned_by(&self, record: &Record, binding: &ProviderBinding) -> Result<bool> {
         Ok(!binding.takes_settings() || self.owner_key(record)?.as_ref() == Some(&binding.key))
     }

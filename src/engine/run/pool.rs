@@ -37,8 +37,9 @@ pub struct ProviderPool {
     installer: Installer,
     launch: LaunchOptions,
     bindings: RefCell<Bindings>,
-    /// By source, key and configuration. They outlive the processes, so that an apply knows what
-    /// was validated for its plan.
+    /// The configurations that each binding's provider has validated, by the binding's source, key
+    /// and settings. They outlive the processes, so that an apply need not repeat its plan's
+    /// validations.
     validated: RefCell<HashMap<(ProviderSource, String, Value), ValidatedConfigs>>,
 }
 
@@ -52,7 +53,8 @@ pub struct ProviderBinding {
     pub digest: String,
     configuration: MarkedValue,
     validated: ValidatedConfigs,
-    /// `None` in this cell or the next records a failure, so that waiting steps do not each retry.
+    /// This cell and the next hold `None` after a failure, so that the steps which were waiting do
+    /// not each try again.
     process: OnceCell<Option<Provider>>,
     configured: OnceCell<Option<()>>,
 }

@@ -47,9 +47,9 @@ impl PriorValues {
         }
     }
 
-    /// Gives the `wanted` nodes, and all that they read, their values from before any change. These
-    /// come from `known`. A data source that is not known is read, unless it `waits` for a change.
-    /// Returns the data sources that were read.
+    /// Gives the `wanted` nodes, and all that they read, their values from before any change.
+    /// `known` supplies the records. A data source without one is read, unless it `waits` for a
+    /// change. Returns the data sources that were read.
     pub async fn fill<'k>(
         &self,
         wanted: impl IntoIterator<Item = Address>,

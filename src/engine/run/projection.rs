@@ -40,8 +40,8 @@ impl SavedPlan {
         for (name, recorded) in snapshot.outputs() {
             if !outputs.contains_key(name) {
                 outputs.insert(name.clone(), recorded.value.clone());
-                // The plan cannot know whether the root marks an output recorded after it, so it
-                // hides it.
+                // The plan cannot tell whether the root marks an output that was recorded after the
+                // plan was made, so treat that output as sensitive.
                 let is_hidden = recorded.sensitive || !self.kept_outputs.contains(name);
                 sensitive.extend(is_hidden.then(|| name.clone()));
             }
@@ -74,7 +74,8 @@ impl SavedPlan {
         for record in snapshot.records() {
             let address = follow(&record.address);
             if let Some(mut resource) = as_resource(address, &record.resource) {
-                // The state renames the dependencies of every record, in the plan or not.
+                // A move renames the dependencies in every record, including those that the plan
+                // does not touch.
                 let dependencies = record.resource.facts.dependencies.iter().map(follow);
                 let dependencies = BTreeSet::from_iter(dependencies).into_iter();
                 resource.dependencies = dependencies.map(Address::to_string).collect();
@@ -86,7 +87,7 @@ impl SavedPlan {
         for (address, note) in self.record_updates.iter().filter(|(at, _)| due(at)) {
             let old = resources.remove(address);
             if let Some(mut resource) = as_resource(address, &note.resource) {
-                // A refresh brings new values only. Its references are the record's old ones.
+                // A refresh updates only the values, so keep the references worked out above.
                 if let Some(old) = old.filter(|_| matches!(note.cause, UpdateCause::Refresh { .. }))
                 {
                     resource.references = old.references;
@@ -118,8 +119,8 @@ impl SavedPlan {
         resources.into_values().collect()
     }
 
-    /// The references of a record. Those that the plan has found are used instead, unless they
-    /// contradict the recorded ones.
+    /// The references of a record. Those that the plan has refreshed or inferred are preferred,
+    /// unless they contradict the recorded ones.
     fn references_of<'a>(&'a self, record: &'a Record) -> &'a References {
         let recorded = &record.resource.facts.references;
         let refresh = self.refreshes.get(&record.address);
@@ -130,8 +131,8 @@ impl SavedPlan {
         learnt.filter(adds).unwrap_or(recorded)
     }
 
-    /// The paths that the plan knows to be sensitive in each record, under its addresses before and
-    /// after a move. They hold in every stage, whichever stage will record them.
+    /// The paths that the plan knows to be sensitive in each record, under its address both before
+    /// and after a move. They apply to every stage, even one that does not write them.
     fn unwritten_marks(&self) -> HashMap<&Address, Vec<AttrPath>> {
         let notes =
             (self.record_updates.iter()).map(|(at, note)| (at, &note.resource.values.sensitive));

@@ -83,8 +83,8 @@ fn infer(root: &mut Root, record: &Record) -> Option<References> {
     Some(attributes.collect())
 }
 
-/// Whether `recorded` has all that is `written`. It need not be equal, since a provider adds
-/// attributes and may reorder the elements of a set.
+/// Whether `recorded` contains every value that the configuration `written` sets. They need not be
+/// equal, since a provider adds attributes and may reorder the elements of a set.
 fn is_part_of(written: &Value, recorded: &Value) -> bool {
     match (written, recorded) {
         (Value::Null, _) => true,

@@ -15,7 +15,7 @@ use crate::engine::tfstate::{self, FetchError, TfstateError, TfstateLocation};
 use crate::model::{Address, AttrPath, Value};
 use crate::state::{Digest, Opener, Outputs};
 
-/// Why the outputs of an OpenTofu state cannot be had.
+/// Why the outputs of an OpenTofu state cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum TfstateReadError {
     #[error(transparent)]
@@ -33,7 +33,7 @@ pub struct RemoteReading {
     outputs: BTreeMap<String, Digest>,
 }
 
-/// Reads other states, and holds an apply to the outputs that its plan read.
+/// Reads the outputs of other states. In an apply, it fails if one differs from what the plan read.
 pub struct RemoteOutputReader {
     evaluation: Rc<Evaluation>,
     reporter: Rc<Reporter>,
@@ -124,7 +124,8 @@ impl RemoteOutputReader {
         self.expected.replace(planned.clone());
     }
 
-    /// Keeps a reading, and fails if an output differs from what the plan read.
+    /// Remembers what was read. In an apply, fails if an output that the plan read from the same
+    /// state has changed.
     fn note(&self, address: &Address, reading: RemoteReading) -> Result<()> {
         let expected = self.expected.borrow();
         let planned = expected.get(address).filter(|it| it.state == reading.state);

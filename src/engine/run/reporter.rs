@@ -1,4 +1,5 @@
-//! Reports a run's progress and warnings, and places what providers say in the root.
+//! Reports a run's progress and warnings, and gives providers' diagnostics their positions in the
+//! root.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -14,7 +15,8 @@ use super::{Event, ProviderCall, Result, RunError};
 use crate::model::{Address, AttrPath, AttrStep};
 use crate::providers::{self, WithWarnings};
 
-/// The one source of events. Every call that it reports as started is reported as ended too.
+/// Sends all of a run's events. Every call that it reports as started is also reported as finished
+/// or failed.
 pub struct Reporter {
     evaluation: Rc<Evaluation>,
     on_event: Box<dyn Fn(Event)>,
@@ -63,7 +65,7 @@ impl Reporter {
     /// Converts a provider's error about a node, adding the node's position in the root.
     pub fn node_error(&self, address: &Address, error: &providers::Error) -> RunError {
         let mut error = error.clone();
-        // Every call in flight sees the same crash, and its report may be long.
+        // Every call in flight sees the same crash. Its report may be long, so show it only once.
         if let providers::Error::Crashed { report, .. } = &mut error
             && !self.crash_reports.borrow_mut().insert(report.clone())
         {

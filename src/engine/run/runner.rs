@@ -44,8 +44,8 @@ pub struct RunnerConfig {
     pub on_event: Box<dyn Fn(Event)>,
 }
 
-/// Plans and applies one root against one state. It has no data but its parts. Each of them is
-/// given the parts that it needs, and none knows the `Runner`.
+/// Plans and applies one root against one state. It only holds the parts of a run. Each part is
+/// given the other parts that it needs, and none refers to the `Runner`.
 pub struct Runner {
     pub state: Rc<State>,
     pub evaluation: Rc<Evaluation>,

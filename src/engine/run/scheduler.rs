@@ -16,7 +16,8 @@ use super::{Interrupt, Result, RunError};
 /// for the state, so that its write can be batched with the next step's.
 pub type Slot = OwnedSemaphorePermit;
 
-/// Bounds the steps in flight, and so the changes made but not yet recorded if the store stalls.
+/// How many steps may be in flight for each slot. If the store stalls, this bounds the changes that
+/// have been made but not yet recorded.
 const STEPS_PER_SLOT: usize = 4;
 
 /// Tracks which steps may start, by their indices. Of those, the one listed first goes first.

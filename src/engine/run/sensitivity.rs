@@ -1,9 +1,13 @@
 //! Decides which parts of an object are sensitive, beyond what its schema and configuration say.
 //!
-//! A *mark* is a path that is flagged as sensitive. A *recorded* mark is stored in the state. It
-//! spreads to all that reads the attribute, and can hide an output from other roots. So a copy of a
-//! secret gets one only if a provider made the copy, from a secret that the node had access to.
-//! *Display* marks only affect what is shown, and also hide the copies that the root itself sets.
+//! A *mark* is a path that is flagged as sensitive. There are two kinds.
+//!
+//! A *recorded* mark is stored in the state. It spreads to everything that reads the attribute, and
+//! can hide an output from other roots. So a copy of a secret gets one only if a provider made the
+//! copy, from a secret that the node had access to.
+//!
+//! A *display* mark only affects what is shown. Copies of a secret that the root itself sets get
+//! one too.
 
 use std::rc::Rc;
 
@@ -43,8 +47,8 @@ impl Sensitivity {
         let marked = self.evaluation.root().marks_on(evaluated.address(), object);
         let mut made = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
         if evaluated.mode == Mode::Data {
-            // A data source only looks values up, and a parameter store's schema calls them all
-            // sensitive.
+            // A data source generates no secrets, even if its schema calls a value sensitive. That
+            // of a parameter store says so of every parameter.
             made.clear();
         }
         made.extend_from_slice(&marked);
@@ -72,8 +76,8 @@ impl Sensitivity {
         }
     }
 
-    /// The secrets that a data source may read back: all declared ones, and those of its
-    /// dependencies.
+    /// The secrets that a data source's result may hold a copy of: all declared ones, and those in
+    /// the results of its dependencies.
     fn readable_by(&self, evaluated: &EvaluatedNode) -> Secrets {
         let secrets = self.secrets.declared();
         (evaluated.dependencies.iter())

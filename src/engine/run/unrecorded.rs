@@ -27,7 +27,7 @@ struct OpenEphemerals {
     latest: HashMap<Address, (Value, usize)>,
 }
 
-/// Runs such nodes, and keeps each ephemeral resource that it opens until it closes them all.
+/// Runs the nodes that have no record, and keeps ephemeral resources open until `close_ephemerals`.
 pub struct UnrecordedNodes {
     evaluation: Rc<Evaluation>,
     nodes: Rc<NodeEvaluator>,

@@ -15,7 +15,7 @@ pub(super) fn hide_the_same(value: &Value, ours: &[AttrPath], theirs: &[AttrPath
     ours == theirs || covered(ours, theirs) && covered(theirs, ours)
 }
 
-/// Whether `actual` has every value that `planned` knows.
+/// Whether `actual` agrees with `planned` everywhere that `planned` is known.
 pub(super) fn fulfils(actual: &Value, planned: &Value) -> bool {
     match planned {
         Value::Unknown => true,

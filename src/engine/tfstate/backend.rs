@@ -34,7 +34,8 @@ const IGNORED_KEYS: [&str; 16] = [
     "use_lockfile",
 ];
 
-/// No message quotes a setting's value, which may be a secret.
+/// Why a backend's settings cannot be used. No message quotes a setting's value, which may be a
+/// secret.
 #[derive(Debug, thiserror::Error)]
 pub enum BackendError {
     #[error("{0} is required")]
@@ -108,7 +109,7 @@ fn in_bucket(settings: &mut BackendSettings, workspace: Option<&str>) -> Result<
     });
     endpoints.finish()?;
     let key = settings.required("key")?;
-    // An empty prefix differs from none.
+    // An empty prefix means no prefix, while an absent one means the default, `env:`.
     let has_prefix = settings.rest.contains_key("workspace_key_prefix");
     let key = match (workspace, settings.text("workspace_key_prefix")?) {
         (None, _) => key,
@@ -175,7 +176,7 @@ impl BackendSettings {
         (value.map(|value| read(&value).ok_or_else(mistyped))).transpose()
     }
 
-    /// An empty string is as good as none.
+    /// Reads a string setting. An empty string counts as absent.
     fn text(&mut self, key: &str) -> Result<Option<String>> {
         let text = self.take(key, "a string", text)?;
         Ok(text.filter(|text| !text.is_empty()))

@@ -14,7 +14,7 @@ use crate::engine::root::Root;
 use crate::model::{Address, AttrStep, DynamicEncoding, Mode, ProviderSource, References};
 use crate::state::{DeposedKey, Facts, Lifecycle, Outputs, Resource, Values};
 
-/// A tfstate does not say which version of a provider wrote it.
+/// The provider version of an imported record. A tfstate does not say which version wrote it.
 const UNKNOWN_VERSION: &str = "?";
 
 /// Whether a record's values are still as the tfstate had them, untouched by any provider.
@@ -90,8 +90,8 @@ impl ConvertedState {
         }
     }
 
-    /// Keeps only the objects at or below these addresses. Outputs are dropped, as they belong to
-    /// the whole.
+    /// Keeps only the objects at or below these addresses. Outputs are dropped, since they belong
+    /// to the state as a whole.
     pub fn keep_only(&mut self, prefixes: &[Address]) -> Result<(), TfstateError> {
         for prefix in prefixes {
             if !self
@@ -220,7 +220,8 @@ fn facts(
     }
 }
 
-/// Resolves dependencies to addresses. One on a resource becomes one on each of its instances.
+/// Resolves OpenTofu's dependency names to addresses. A dependency on a resource becomes one on
+/// each of its instances.
 fn link(unlinked: Vec<Unlinked>) -> Vec<ConvertedObject> {
     let mut instances = HashMap::<String, Vec<Address>>::new();
     for Unlinked { object, name, .. } in &unlinked {

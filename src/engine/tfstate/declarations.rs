@@ -24,7 +24,8 @@ use crate::providers::{
 /// The largest index to accept, since a list is written out up to its last index.
 const MAX_INDEX: usize = 1_000_000;
 
-/// The providers of a converted state, and how many of its objects they are asked about at once.
+/// The provider packages that a converted state needs, and how many objects to ask them about at
+/// once.
 pub struct ProviderPackages {
     packages: BTreeMap<ProviderSource, Package>,
     parallelism: usize,
@@ -163,7 +164,7 @@ impl ConvertedState {
         all
     }
 
-    /// A deposed object is not declared: the first apply finishes destroying it.
+    /// The objects to declare. Deposed ones are left out, since the first apply destroys them.
     fn declarable(&self) -> impl Iterator<Item = &ConvertedObject> {
         self.objects.iter().filter(|it| !it.resource.facts.deposed)
     }
@@ -291,9 +292,9 @@ impl<'a> DeclaredObject<'a> {
     }
 }
 
-/// Whether a computed string is unlikely to occur elsewhere unless it was taken from here. An
-/// attribute that is also optional often copies what a dependent sets, so it counts only if it is a
-/// name or a time.
+/// Whether a computed string is distinctive enough that another object with the same string
+/// probably took it from here. An attribute that is also optional often copies what a dependent
+/// sets, so it counts only if it is a name or a time.
 fn is_generated(name: &str, attribute: &Attribute, text: &str) -> bool {
     let is_token = text.contains(|c: char| c.is_ascii_digit()) && !text.contains([' ', '"', '\n']);
     is_token && (!attribute.optional || name == "name" || text.parse::<jiff::Timestamp>().is_ok())

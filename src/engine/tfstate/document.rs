@@ -37,7 +37,8 @@ pub struct Resource {
 #[derive(Deserialize)]
 pub struct Instance {
     pub index_key: Option<AttrStep>,
-    /// Set instead of the resource's where OpenTofu iterates over providers.
+    /// The instance's own provider. OpenTofu sets this instead of the resource's when the provider
+    /// block has `for_each`.
     pub provider: Option<String>,
     pub status: Option<String>,
     pub deposed: Option<String>,
@@ -110,7 +111,7 @@ impl From<Output> for state::Output {
     }
 }
 
-/// Describes a JSON error without the value that serde quotes, which may be a secret.
+/// A JSON error without the value that serde quotes in it, which may be a secret.
 fn malformed(error: serde_json::Error) -> TfstateError {
     let cause = error.to_string();
     TfstateError::Malformed(match cause.rsplit_once(", expected ") {

@@ -10,7 +10,8 @@ use super::tree::Scope;
 use crate::model::{Address, AttrPath, Value};
 
 const SECRETS: &str = "_secrets";
-/// A shorter text is too likely to match by chance.
+/// The minimum length of a string that can become a reference. A shorter one is too likely to match
+/// by chance.
 const MIN_MATCH_BYTES: usize = 6;
 
 /// The kind of a string that a provider generated.
@@ -18,7 +19,7 @@ const MIN_MATCH_BYTES: usize = 6;
 pub enum GeneratedKind {
     Secret,
     Identifier,
-    /// Such as a time or a generated name.
+    /// Any other, such as a time or a generated name.
     Other,
 }
 
@@ -73,7 +74,8 @@ impl GeneratedStrings {
         table.entry(text.clone()).or_default().push(origin);
     }
 
-    /// The attribute that holds a text, if only one of the objects that `subject` may read has it.
+    /// The attribute that holds `text`, if exactly one of the objects that `target` may read has
+    /// it.
     fn of(&self, text: &str, subject: &WriteTarget) -> Option<&SourceAttribute> {
         let tables = [&self.by_text, &self.others].into_iter();
         let mut readable = tables.filter_map(|table| {

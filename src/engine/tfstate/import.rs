@@ -17,7 +17,8 @@ impl ConvertedState {
         self.require_only(snapshot, &BTreeSet::new())
     }
 
-    /// Records every object at once, or none, in the place of what `snapshot` has there.
+    /// Records every object in one transaction, replacing any record that `snapshot` has at the
+    /// same address.
     pub async fn import(
         &self,
         state: &State,
@@ -146,8 +147,9 @@ impl ConvertedState {
     }
 }
 
-/// Whether a transaction may have recorded something that OpenTofu does not know. A plan records
-/// only what it has read, which the next one reads again.
+/// Whether a transaction may have changed something that OpenTofu's state does not have. A `Plan`
+/// transaction does not count, since it records only what it read, and the next plan reads that
+/// again.
 fn is_change(entry: &LogEntry) -> bool {
     match entry.kind {
         _ if entry.status == TxnStatus::Rejected => false,

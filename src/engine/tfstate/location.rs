@@ -41,7 +41,8 @@ impl TfstateLocation {
                 return Ok(key.map(|key| TfstateLocation::S3 { bucket, key }));
             }
         };
-        // A tfstate is not signed, so it must not pass for a sealed state at the same path.
+        // A tfstate is not signed, so it must not be accepted in place of a sealed state. Where a
+        // readers file applies, only a file named `*.tfstate` is taken for one.
         let is_named_so = path.extension().is_some_and(|it| it == "tfstate");
         let folder = path.parent().unwrap_or(path);
         if !is_named_so && AccessSearch::From(folder.into()).find()?.is_some() {
@@ -50,8 +51,8 @@ impl TfstateLocation {
         Ok(Some(TfstateLocation::File(path.clone())))
     }
 
-    /// The state's text, or `None` if there is no state there. OpenTofu leaves an empty file
-    /// behind when it moves a state to another backend, and that is none either.
+    /// The state's text, or `None` if there is no state there. An empty file counts as none, since
+    /// OpenTofu leaves one behind when it moves a state to another backend.
     pub async fn fetch(&self, aws: &AwsEnvironment) -> Result<Option<String>, FetchError> {
         let name = self.to_string();
         let source = match self {

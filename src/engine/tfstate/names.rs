@@ -7,7 +7,8 @@ use crate::model::{AttrStep, ProviderSource};
 /// One `provider` block, or one instance of a block that has `for_each`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProviderBlock {
-    /// The names of the module calls that lead to it. Such a call has no key.
+    /// The names of the module calls that lead to it. A module with a provider block cannot have
+    /// instance keys.
     pub module: Vec<String>,
     pub source: ProviderSource,
     pub alias: Option<String>,
@@ -65,7 +66,8 @@ pub fn underscored(text: &str) -> String {
     text.replace(|c: char| !c.is_alphanumeric(), "_")
 }
 
-/// The two public registries serve the same providers, so a name at either means one provider.
+/// Maps a provider at Terraform's registry to the default one. The two public registries serve the
+/// same providers, so both names mean one provider.
 pub fn at_default_host(source: &ProviderSource) -> ProviderSource {
     let moved = || {
         format!("{}/{}", source.namespace(), source.name())

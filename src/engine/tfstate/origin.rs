@@ -50,7 +50,8 @@ pub fn last_import(log: &[LogEntry]) -> Option<(usize, Revision)> {
 
 /// The provider block that each instance stood for in the last import that named it.
 pub fn provider_blocks(log: &[LogEntry]) -> HashMap<Address, ProviderBlock> {
-    // A key on either side may hold the separator.
+    // A quoted key in the address or in the block may contain the separator, so try each
+    // occurrence.
     let pair = |note: &String| {
         note.match_indices(WAS).find_map(|(at, _)| {
             let address = note[..at].parse().ok()?;

@@ -60,8 +60,8 @@ impl InstanceField {
     }
 }
 
-/// The provider's local name, which is the prefix of all `names` of its instances, with `_` for
-/// `-`. It is the provider's type unless the names rule that out.
+/// Guesses the provider's local name in a module. It must be a prefix of all the `names` of its
+/// instances, with `_` for `-`. The provider's type is used if it is one.
 pub fn local_name(source: &ProviderSource, names: &[&str], aliases: &[&str]) -> String {
     let names: Vec<_> = names.iter().map(|name| underscored(name)).collect();
     let begins_all = |local: &&str| {
@@ -79,7 +79,8 @@ pub fn local_name(source: &ProviderSource, names: &[&str], aliases: &[&str]) -> 
 }
 
 impl ConvertedState {
-    /// Gives each record to the one of `instances` that stands for its provider block.
+    /// Assigns each record to the provider instance, among `instances`, that corresponds to its
+    /// provider block.
     pub fn assign_owners(&mut self, instances: &[Arc<ProviderInstance>], layout: InstanceNaming) {
         let blocks: BTreeSet<_> = self.objects.iter().map(|it| it.provider.clone()).collect();
         let mut owners = BTreeMap::new();

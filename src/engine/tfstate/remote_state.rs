@@ -181,8 +181,8 @@ fn all_of(outputs: Outputs) -> RemoteOutputs {
     found
 }
 
-/// The outputs that a pravo state shares. Sensitive ones are left out, unless the OpenTofu state
-/// had them too, so that its readers keep working.
+/// The outputs of a pravo state that other roots may read. A sensitive one is left out, unless the
+/// OpenTofu state had it too, so that existing readers keep working.
 fn shared(outputs: &Outputs, old: &Outputs) -> RemoteOutputs {
     // OpenTofu records no output that is null.
     let present = outputs.iter().filter(|(_, it)| !it.value.is_null());
@@ -197,7 +197,8 @@ fn shared(outputs: &Outputs, old: &Outputs) -> RemoteOutputs {
     found
 }
 
-/// An output is recorded by its address, in which a name like `vpc-id` is quoted.
+/// An output's name without quotes. An output is recorded by its address, in which a name like
+/// `vpc-id` is quoted.
 fn plain_name(recorded: &str) -> String {
     let address = recorded.parse::<Address>().ok();
     match address.as_ref().map(Address::steps) {

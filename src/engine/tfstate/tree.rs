@@ -64,7 +64,8 @@ impl Tree {
         fields
     }
 
-    /// The values that follow this tree's label, one for each statement. A struct takes several.
+    /// The CUE values to write after this tree's label, one for each statement. A struct gives one
+    /// for each of its fields.
     fn values(&self, scope: &Scope) -> Vec<String> {
         match (&self.declaration, self.children.keys().next_back()) {
             (Some(declaration), _) => vec![declaration.clone()],

@@ -12,11 +12,11 @@ const VARIABLES: &str = "encode_tfvars";
 
 static IDENTIFIER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[\p{ID_Start}_][\p{ID_Continue}-]*$"));
-/// What a quoted string cannot hold as it is.
+/// The characters and sequences that must be escaped in a quoted string.
 static ESCAPED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"["\\]|[$%]\{|[^\pL\pM\pN\pP\pS ]"#));
-/// A bracket, or a string, in which brackets do not count.
+/// Matches a bracket, or a whole string so that the brackets inside it are skipped.
 static BRACKET: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(\\.|[^"\\])*"|[\[\]{}]"#));
-/// A character that takes a column of its own.
+/// Matches a character that takes up a column, which is any but a combining mark.
 static COLUMN: LazyLock<Regex> = LazyLock::new(|| pattern(r"\PM"));
 
 pub fn signatures() -> BTreeMap<String, Arc<Function>> {
@@ -98,7 +98,8 @@ fn attributes(entries: &BTreeMap<Arc<str>, Value>) -> String {
     text
 }
 
-/// A line that leaves brackets open indents what follows by one level, however many they are.
+/// Indents HCL. A line that leaves brackets open indents the following lines by one level, however
+/// many it leaves open.
 fn indented(text: &str) -> String {
     let (mut levels, mut result) = (Vec::<usize>::new(), String::new());
     for line in text.split_inclusive('\n') {

@@ -37,7 +37,8 @@ pub enum UnpackError {
     NoProvider(String),
 }
 
-/// Makes only folders and plain files, and only below `folder`.
+/// The folder that an archive is unpacked into. Only folders and plain files are created, and only
+/// inside it.
 struct Destination<'a> {
     folder: &'a Path,
     /// How many more bytes may be written.
@@ -109,7 +110,7 @@ fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), InstallProblem> {
         };
         destination.add(&name, content)?;
     }
-    // The checksum of a gzip comes last.
+    // Read to the end, since a gzip's checksum comes last and is only checked then.
     let rest = io::copy(&mut archive.into_inner(), &mut io::sink());
     rest.map(drop).map_err(damaged)
 }

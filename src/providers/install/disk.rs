@@ -46,14 +46,15 @@ pub fn cached(caches: &[PathBuf], source: &ProviderSource) -> Vec<LocalPackage> 
         .collect()
 }
 
-/// The packages in a filesystem mirror. One that cannot be read is an error, because taking it for
-/// empty would send the search on to the next method.
+/// The packages in a filesystem mirror. A mirror that cannot be read is an error. Treating it as
+/// empty would send the search on to the next installation method.
 pub fn mirrored(mirror: &Path, source: &ProviderSource) -> io::Result<Vec<LocalPackage>> {
     packages(mirror, source.host(), source)
 }
 
 fn packages(base: &Path, host: &str, source: &ProviderSource) -> io::Result<Vec<LocalPackage>> {
-    // People name a mirror's folders as the provider's authors spell them, like `DataDog`.
+    // Ignore case, since people name a mirror's folders as the provider's authors spell them, like
+    // `DataDog`.
     let mut folders = vec![base.to_owned()];
     for part in [host, source.namespace(), source.name()] {
         let inside = entries(&folders)?.into_iter();

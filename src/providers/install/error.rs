@@ -71,7 +71,7 @@ pub enum InstallProblem {
         unmet: UnmetConstraint,
         platform: Platform,
     },
-    /// One for each place that was asked.
+    /// Has one entry for each place that was searched.
     #[error("{}", Vec::from_iter(.0.iter().map(Absence::to_string)).join(",\nand "))]
     NotFound(Vec<Absence>),
     #[error("cannot get {address}: {cause}")]
@@ -118,7 +118,7 @@ pub struct Absence {
 
 #[derive(Debug, thiserror::Error)]
 pub enum RequestError {
-    /// Without its URL, which may be secret.
+    /// The error's URL is removed, since it may hold a secret.
     #[error("{}", root_cause(.0))]
     Transport(reqwest::Error),
     #[error("{0}")]
@@ -163,7 +163,7 @@ pub enum TokenAdvice {
     Refused { host: String },
 }
 
-/// Whatever a credentials helper prints may hold a token, so none of it is kept.
+/// Why a credentials helper failed. Its output may hold a token, so none of that is kept.
 #[derive(Debug, thiserror::Error)]
 pub enum HelperError {
     #[error(transparent)]

@@ -46,7 +46,7 @@ fn of_listing(mut entries: Vec<(String, PathBuf)>) -> io::Result<String> {
 pub fn of_sums<'a>(sums: impl IntoIterator<Item = (&'a str, &'a str)>) -> io::Result<String> {
     let mut listing = Sha256::new();
     for (name, sum) in sums {
-        // Such a name could pass for several lines of the listing.
+        // A name with a line break could forge further lines of the listing.
         if name.contains('\n') {
             return Err(io::Error::other(format!(
                 "the name {name:?} has a line break"

@@ -221,7 +221,8 @@ impl Installer {
         };
         pin.constraints = constraint.text;
         let package = self.install(source, &mut pin)?;
-        // An upgrade that ends on the same package keeps what is known of other platforms.
+        // An upgrade that ends on the same package keeps the checksums that are locked for other
+        // platforms.
         let here = Platform::current();
         if let Some(old) = locked.filter(|old| old.version == pin.version)
             && old.accepts(&here, pin.hashes.get(&here).into_iter().flatten())

@@ -54,8 +54,8 @@ impl ProviderPin {
         }
     }
 
-    /// Whether a package with these hashes is the pinned one. Any one match will do, and a
-    /// platform with no hashes yet takes any package.
+    /// Whether a package with these hashes is the locked one. One matching hash is enough. If the
+    /// lock has no hashes for the platform yet, any package is accepted.
     pub fn accepts<'h>(
         &self,
         platform: &Platform,

@@ -55,8 +55,8 @@ pub fn obtain(
             admitted => return admitted,
         }
     }
-    // A cache may hold another build of the version. That is reported only if the right one cannot
-    // be fetched either.
+    // A local package that does not match may be another build of this version. Report the mismatch
+    // only if the right one cannot be fetched either.
     let fetched = route.and_then(|route| block_on(fetch(store, &route, source, platform, pin))?);
     fetched.map_err(|problem| mismatch.unwrap_or(problem))
 }
@@ -74,8 +74,8 @@ fn local_candidates(
     if is_pinned || route.is_some_and(|route| !route.is_configured) {
         found.extend(disk::cached(&store.caches, source));
     }
-    // A mirror's unpacked package is used in place, so it is in no cache. Looking for it here means
-    // that, once locked, it needs no network either.
+    // A mirror's unpacked package is used in place, so it is in no cache. Look for it here, so that
+    // a locked one is found without the network.
     if let Some(route) = route.filter(|_| is_pinned) {
         let mirrors = route.filesystem_mirrors();
         found.extend(
@@ -127,8 +127,8 @@ async fn fetch(
     let obtained =
         obtained.check_against_pin(pin, platform, &format!("the download of {}", offer.file))?;
     for (platform, hash) in offer.platform_hashes {
-        // A platform that already has hashes gets no more from a list whose packages were not
-        // checked.
+        // Add a hash from the signed list only to a platform that has none yet, since the packages
+        // on the list were not checked against the lock.
         if pin.accepts(&platform, []) {
             pin.add(&platform, [hash]);
         }
@@ -192,7 +192,7 @@ impl UnpackedPackage {
         Ok((obtained, entries))
     }
 
-    /// This cached package, if it is what downloading the offer would give.
+    /// Returns this cached package if its hashes show that the download would give the same one.
     fn if_offered(mut self, offer: &DownloadInfo, home: &Path) -> Option<UnpackedPackage> {
         let held_it = |zip_hash: &&String| hash::zip_has_contents(zip_hash, &self.files_hash, home);
         self.zip_hash = offer.hashes.iter().find(held_it).cloned();

@@ -16,7 +16,8 @@ use crate::model::ProviderSource;
 /// One provider's folder on its registry.
 pub struct Registry<'a> {
     api: RemoteApi<'a>,
-    /// The default registry has providers whose authors never sent it a key.
+    /// Whether a provider without signing keys is accepted. The default registry has some whose
+    /// authors never sent it a key.
     may_lack_keys: bool,
 }
 
@@ -162,7 +163,8 @@ impl Release {
 }
 
 impl PackageMetadata {
-    /// The list of versions is only a hint. The package's own metadata decides.
+    /// Whether the package can run on `platform`. This is checked again here, because the
+    /// registry's list of versions is only a hint.
     fn runs_on(&self, platform: &Platform) -> bool {
         supports_protocol(self.protocols.as_deref())
             && self.os.as_ref().is_none_or(|os| *os == platform.os)

@@ -90,7 +90,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
 }
 
 fn is_tls_refusal(error: &(dyn Error + 'static)) -> bool {
-    // `source` steps over the error that an `io::Error` wraps.
+    // `Error::source` skips the error that an `io::Error` wraps, so take that with `get_ref`.
     let inner = match error.downcast_ref::<io::Error>() {
         Some(wrapper) => wrapper
             .get_ref()

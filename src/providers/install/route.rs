@@ -21,7 +21,8 @@ pub struct InstallRoute<'a> {
     source: &'a ProviderSource,
     methods: Vec<InstallMethod>,
     /// Whether the user has configured where this provider comes from. A cache may hold packages
-    /// from anywhere, so it then cannot choose the version, and is used only with a known checksum.
+    /// from any origin. So in that case a cache never decides the version, and is used only if the
+    /// checksum is known.
     pub is_configured: bool,
 }
 

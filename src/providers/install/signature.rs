@@ -15,7 +15,8 @@ pub enum SignatureError {
     Revoked(Fingerprint),
 }
 
-/// Each armor may hold several keys, and `signatures` several signatures. One good pair is enough.
+/// Verifies `content` against ASCII-armored keys. Each of `armors` may hold several keys, and
+/// `signatures` several signatures. One valid signature by a key that is not revoked is enough.
 pub fn verify<'a>(
     content: &[u8],
     signatures: &[u8],

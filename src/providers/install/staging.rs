@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 const PREFIX: &str = ".staging-";
 
-/// Removed when dropped.
+/// A staging folder, which is removed when this is dropped.
 pub struct Staging {
     folder: TempDir,
     _shared_lock: File,

@@ -29,8 +29,8 @@ pub enum ApplyOutcome {
     Gone,
     /// The change failed, and the record stays as it was.
     Unchanged,
-    /// The provider did not say what it did. The record stays, and an object that no record
-    /// knows may exist.
+    /// The provider did not say what it did. The record stays, and an object may exist that is not
+    /// recorded.
     Unknown,
 }
 
@@ -63,7 +63,8 @@ impl Provider {
         exchange.register_secrets(&change.config.value, &change.config.sensitive);
         let (mut outcome, error) = send(&mut exchange, change.request.clone(), &expected).await;
         if let ApplyOutcome::Saved(object) = &mut outcome {
-            // An update that fails may leave a secret where the plan had none.
+            // A failed update may leave an old secret where the plan had none, so inherit the prior
+            // marks.
             let (prior, config) = (change.prior.as_ref(), &change.config.value);
             object.sensitive = exchange.marks_after(prior, config, object.marked());
         }

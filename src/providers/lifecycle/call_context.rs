@@ -101,7 +101,8 @@ impl CallContext {
         wire::encode(value, self.schema.ty(), types)
     }
 
-    /// An object as the provider gave it, or null for none.
+    /// Encodes an object with the types that the provider declared for it, or a null if there is no
+    /// object.
     pub fn encode_state(&self, object: Option<&Object>) -> Option<DynamicValue> {
         match object {
             Some(object) => self.encode_typed(&object.value, object.dynamics.types()),
@@ -296,7 +297,8 @@ impl CallContext {
         ))
     }
 
-    /// The type of an object with its dynamic parts filled in, which shows the sets among them.
+    /// The type of an object, with its dynamic parts resolved. This shows which lists in those
+    /// parts are sets.
     pub fn type_of<'a>(&'a self, object: &'a ValueWithTypes) -> Cow<'a, Type> {
         object.types.resolve(&object.value, self.schema.ty())
     }
@@ -314,7 +316,7 @@ impl CallContext {
         carry_marks(self.block(), &sent, &reply.value)
     }
 
-    /// An object with neither private data nor an identity yet.
+    /// Builds an object from a reply. The caller adds its private data and identity.
     pub fn object(&self, reply: ValueWithTypes, sent: &MarkedValue) -> Object {
         Object {
             sensitive: self.marks(sent, &reply),

@@ -24,8 +24,8 @@ use super::wire::messages::{
 use super::{Error, MarkedValue, Package, ProviderResult, Schemas};
 use crate::model::{AttrPath, DynamicEncoding, Mode, Schema, Type, Value};
 
-/// Providers turn features on by this number, so it is that of the OpenTofu whose protocol
-/// pravo speaks.
+/// The Terraform version that providers are told. They enable features by it, so it is the version
+/// of OpenTofu whose protocol pravo speaks.
 const TERRAFORM_VERSION: &str = "1.13.0";
 
 /// One provider process. It is killed when the last clone is dropped, and if pravo dies.
@@ -84,7 +84,8 @@ impl Provider {
         })
     }
 
-    /// Shares its validations with other processes, all of the same package and configuration.
+    /// Uses `validated` as the cache of validations. It may be shared only among processes with the
+    /// same package and configuration.
     pub fn remembering(self, validated: ValidatedConfigs) -> Provider {
         Provider { validated, ..self }
     }

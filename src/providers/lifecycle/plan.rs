@@ -47,8 +47,8 @@ impl PlannedChange {
     }
 }
 
-/// What [`Provider::apply`] needs. The request holds the plan in the provider's own bytes,
-/// which say more than a [`Value`] does about dynamic types and unknowns.
+/// What [`Provider::apply`] needs. The request keeps the planned value as the provider encoded it,
+/// since a [`Value`] loses details of dynamic types and unknowns.
 pub(super) struct ApplyInput {
     pub request: ApplyRequest,
     pub prior: Option<Object>,

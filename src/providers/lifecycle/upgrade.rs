@@ -77,10 +77,11 @@ impl Provider {
         exchange.finish(self.recover_types(type_name, stored, moved?).await?)
     }
 
-    /// Recovers the types of dynamic values for a record that was stored without them. It was sent
-    /// with guessed types, which an upgrade only echoes, and which a provider such as Kubernetes'
-    /// cannot plan from. A read returns the true types. Only they are taken from it, so that a
-    /// later read still finds any drift.
+    /// Recovers the types of dynamic values for a record that was stored without them.
+    ///
+    /// Such a record is sent with guessed types. An upgrade only echoes those, and some providers,
+    /// such as the one for Kubernetes, cannot plan from them. A read returns the true types. Only
+    /// the types are taken from that read, so that a later refresh still finds any drift.
     async fn recover_types(
         &self,
         type_name: &str,
@@ -142,7 +143,8 @@ fn stored_forms(exchange: &mut CallContext, stored: &Object) -> StateEncodings {
     let (likely, other) = match &stored.dynamics {
         DynamicEncoding::Declared(types) => (json::wrap(value, types), None),
         DynamicEncoding::Bare => (guess(), Some(value.clone())),
-        // A failed destroy by an earlier release left an imported record with bare values.
+        // The record says that it is wrapped, but holds no wrapper. An earlier release left
+        // imported records like that after a failed destroy, so keep a guess as the fallback.
         DynamicEncoding::Wrapped if json::unwrap(value, ty).value == *value => {
             (value.clone(), Some(guess()))
         }

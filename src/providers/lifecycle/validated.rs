@@ -1,9 +1,10 @@
 //! Remembers which configurations a provider has validated, so that it is not asked twice.
 //!
-//! A second answer can be new if an unknown has become known, or if the provider has another
-//! version or other settings. So only a wholly known configuration is remembered, and only for one
-//! package with one wholly known configuration of its own. One that drew a warning is left out, so
-//! that the warning is given again. Nothing is saved: the apply of a saved plan validates anew.
+//! A second validation can give a different answer if an unknown has become known, or if the
+//! provider has another version or other settings. So a configuration is remembered only if it is
+//! wholly known, and only for one package with one wholly known set of settings. A configuration
+//! that drew a warning is not remembered, so that the warning is given again. Nothing is saved to
+//! disk, so the apply of a saved plan validates again.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -19,7 +20,8 @@ use crate::providers::wire::messages::ConfigRequest;
 #[derive(Clone, Default)]
 pub struct ValidatedConfigs(Arc<Mutex<HashSet<RequestDigest>>>);
 
-/// Covers all that the provider is sent, write-only attributes included.
+/// The digest of a validation request. It covers all that the provider is sent, including
+/// write-only attributes.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct RequestDigest([u8; 32]);
 

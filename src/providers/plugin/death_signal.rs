@@ -6,8 +6,9 @@ use std::process::{Child, Command};
 
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 
-/// The kernel takes "parent" to mean the calling thread, which must therefore outlive the child.
-/// Unlike with a watchdog, there is no guard to keep.
+/// Spawns a child that is killed when its parent dies. To the kernel the parent is the calling
+/// thread, which must therefore outlive the child. The `()` stands in for the guard that
+/// `watchdog::spawn` returns.
 pub fn spawn(mut command: Command) -> io::Result<(Child, ())> {
     let parent = getpid();
     let arrange = move || {

@@ -19,8 +19,8 @@ use crate::providers::error::indented;
 
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
-/// A socket's whole path may have 103 bytes on macOS and 107 on Linux, of which our folder and the
-/// plugin's file take 30.
+/// The longest temporary folder that can hold the socket. A socket's path may have 103 bytes on
+/// macOS and 107 on Linux, and our folder and the plugin's file take 30 of them.
 const MAX_TEMP_DIR_BYTES: usize = 60;
 const WINDOW_BYTES: u32 = 16 << 20;
 /// Variables that are hidden from plugins. The first two would change the transport, and the others
@@ -34,8 +34,8 @@ const HIDDEN_VARIABLES: [&str; 6] = [
     "PRAVO_PASSPHRASE",
 ];
 
-/// Each part of the SDK has its own switch. Without it, the part still builds every log line, only
-/// for the first switch to discard it.
+/// The variables that turn off logging in each part of the plugin SDK. With only `TF_LOG_SDK` off,
+/// the other parts still build every log line before it is discarded.
 const SDK_LOG_SWITCHES: [&str; 5] = [
     "TF_LOG_SDK",
     "TF_LOG_SDK_FRAMEWORK",

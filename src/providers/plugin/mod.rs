@@ -166,7 +166,8 @@ impl Plugin {
         (self.connection.as_ref()).is_some_and(|it| it.process.has_exited())
     }
 
-    /// There is no timeout and no retry: either could lose track of a real object.
+    /// Makes one call to the provider. There is no timeout and no retry, since either could lose
+    /// track of a real object.
     pub async fn call<R>(&self, rpc: Rpc, request: impl Message + 'static) -> Result<R, Error>
     where
         R: Message + Default + 'static,
@@ -188,7 +189,7 @@ impl Plugin {
             Err(status) if status.code() != Code::Unimplemented => Err(self
                 .diagnose_failure(&connection.process, call, &status)
                 .await),
-            // Providers older than identities lack this call.
+            // Providers that predate resource identities do not implement this call.
             Err(_) if matches!(rpc, Rpc::IdentitySchemas) => Ok(R::default()),
             Err(_) => Err(self.unanswered(call, "it does not implement that call")),
         }
@@ -260,7 +261,8 @@ impl Connection {
     }
 }
 
-/// After the handshake a plugin's prints go to this stream, and block unless it is read.
+/// Reads and logs a plugin's output. After the handshake, what it prints goes to a gRPC stream, and
+/// the plugin blocks unless that is read.
 async fn drain_prints(mut client: Grpc<Channel>, log: Option<LogSink>) -> Option<()> {
     client.ready().await.ok()?;
     let path = PathAndQuery::from_static("/plugin.GRPCStdio/StreamStdio");

@@ -148,7 +148,8 @@ fn spawn_and_wait(
     let pid = Pid::from_child(&child);
     let child = Arc::new(Mutex::new(child));
     let _ = spawned.send(Ok(child.clone()));
-    // Only `Child` reaps, under its lock, so `kill` never signals a process id that was reused.
+    // Wait without reaping. Only `Child` reaps, under its lock, so `kill` never signals a process
+    // id that has been reused.
     let peek = || {
         waitid(
             WaitId::Pid(pid),

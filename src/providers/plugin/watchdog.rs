@@ -16,7 +16,8 @@ pub fn spawn(mut command: Command) -> io::Result<(Child, Watchdog)> {
         .args(["-c", r#"read -r _; kill -s KILL "$1""#, "pravo-watchdog"])
         .arg(child.id().to_string())
         .env_clear()
-        // Out of reach of Ctrl-C, which providers ignore.
+        // A process group of its own keeps Ctrl-C from killing the watchdog. Providers ignore that
+        // signal, so they still need it afterwards.
         .process_group(0)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())

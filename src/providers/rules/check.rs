@@ -34,7 +34,7 @@ fn attribute_violation(
     config: &Value,
     planned: &Value,
 ) -> Option<Diagnostic> {
-    // A provider may keep the old spelling of a value that means the same.
+    // A provider may plan the prior value instead of the configured one, if the two mean the same.
     let keeps_prior = planned == prior && !prior.is_null() && !config.is_null();
     let is_free = attribute.computed && config.is_null();
     if planned == config || keeps_prior || is_free || (attribute.write_only && planned.is_null()) {
@@ -95,7 +95,8 @@ pub fn incompatibility(ty: &Type, expected: &Value, actual: &Value) -> Option<At
     })
 }
 
-/// Elements that held unknowns may turn out equal, so a set may shrink but never grow.
+/// Whether a set is what the plan promised. Elements that held unknowns may turn out equal, so it
+/// may shrink but never grow.
 fn sets_agree(element: &Type, expected: &[Value], actual: &[Value]) -> bool {
     let agree = |expected, actual| incompatibility(element, expected, actual).is_none();
     let kept = |e| actual.binary_search(e).is_ok() || actual.iter().any(|a| agree(e, a));

@@ -11,8 +11,9 @@ use crate::model::{AttrStep, Attribute, Block, NestedBlock, Nesting, Shape, Type
 use crate::providers::error::suggestion;
 use crate::providers::{Diagnostic, Error};
 
-/// JSON readers stop at 128 levels, and the type of a value nests twice as deep as the value.
-/// Anything deeper could be created and then not be read back.
+/// The limit on a value's nesting. JSON readers stop at 128 levels, and the type of a value nests
+/// twice as deep as the value. A deeper object could be created, but its record could not be read
+/// back.
 const MAX_DEPTH: usize = 56;
 
 pub const READ_ONLY: &str = "the provider computes this attribute, so it cannot be set";
@@ -96,7 +97,7 @@ fn fit_blocks(nested: &NestedBlock, written: &Value) -> FitResult {
     if let Some(step) = find_among(written, Value::Null) {
         return Err(Diagnostic::new("a block cannot be null").within(step));
     }
-    // A set that holds unknowns may still shrink.
+    // A set that holds unknowns may still shrink, so its maximum size cannot be checked yet.
     let is_final = nested.nesting != Nesting::Set || fitted.is_known();
     let (bound, limit) = match (nested.min_items, nested.max_items) {
         (least, _) if count < least => ("at least", least),
@@ -213,7 +214,8 @@ fn absent(nested: &NestedBlock) -> Value {
     }
 }
 
-/// Old providers return null where a configuration would have no blocks.
+/// Replaces null blocks with their empty form. Old providers return null where a configuration
+/// would have no blocks.
 pub fn fill_blocks(block: &Block, object: &Value) -> Value {
     map_fields(object, |name, value| match block.blocks.get(name) {
         Some(nested) if value.is_null() => absent(nested),

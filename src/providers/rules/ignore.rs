@@ -51,7 +51,8 @@ impl<'a> IgnoredChanges<'a> {
         })
     }
 
-    /// `config` with the ignored parts of `prior`, as far as a configuration could hold them.
+    /// `config` with the ignored parts taken from `prior`. Attributes that a configuration cannot
+    /// set are not taken.
     pub fn in_config(&self, prior: &Value, config: &Value) -> Value {
         if self.paths.is_empty() {
             return config.clone();
@@ -61,8 +62,9 @@ impl<'a> IgnoredChanges<'a> {
         });
         map_fields(&self.in_plan(&settable, config), |name, merged| {
             let configured = field(config, name);
-            // A write-only value is never recorded. And `*` must not turn all that the provider
-            // chose, such as the id, into settings.
+            // Keep the configured value in two cases. A write-only value is never recorded, so
+            // `prior` does not have it. And `*` must not turn values that the provider chose, such
+            // as the id, into configured ones.
             let stays = self.block.attributes.get(name).is_some_and(|attribute| {
                 attribute.write_only
                     || (self.everything && attribute.computed && configured.is_null())
@@ -88,7 +90,7 @@ impl<'a> IgnoredChanges<'a> {
     }
 }
 
-/// What can be said of an entry that names nothing. It is worded to end a sentence.
+/// Advice for an entry that names no attribute. Its text ends the error message.
 enum Hint {
     None,
     Syntax(AddressError),
@@ -111,7 +113,7 @@ impl fmt::Display for Hint {
 fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, Hint> {
     match entry.parse() {
         Ok(written) => check_path(ty, written),
-        // It may still be the name of an attribute, or close to one.
+        // An entry that does not parse as a path may still be an attribute's name, or close to one.
         Err(error) => check_path(ty, AttrPath(vec![entry.into()])).map_err(|hint| match hint {
             Hint::None => Hint::Syntax(error),
             hint => hint,

@@ -34,7 +34,8 @@ pub fn carry_marks(block: &Block, sent: &MarkedValue, reply: &Value) -> Vec<Attr
 }
 
 /// The paths among `marks` at which `after` keeps `prior`'s value, and the configuration does not
-/// give that value. The configuration cannot show that it is no longer secret, so it stays marked.
+/// give that value. Only the configuration could show that a value is no longer secret, so these
+/// stay marked.
 pub fn inherited_marks(
     prior: &Value,
     marks: &[AttrPath],

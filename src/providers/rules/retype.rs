@@ -74,7 +74,8 @@ impl<'a> TypeSource<'a> {
         }
     }
 
-    /// The part that was where `child` now is. In a set, that is the element most like it.
+    /// The part of the old value that corresponds to `child`. In a set, whose elements have no
+    /// fixed position, that is the most similar element.
     fn counterpart(self, step: &AttrStep, child: &Value) -> TypeSource<'a> {
         let likeness = |(_, old): &(AttrStep, &Value)| {
             let pairs = old.pair_with(child).into_iter().flatten();
@@ -95,9 +96,11 @@ impl<'a> TypeSource<'a> {
     }
 }
 
-/// Declares that the part of `value` at `path` has the type `own`. `None` unless it lies in a
-/// dynamic part and fits that type. Inference cannot tell a set from a tuple, and a provider cannot
-/// fit an untyped unknown into its lists.
+/// Declares that the part of `value` at `path` has the type `own`. Returns `None` unless the path
+/// lies in a dynamic part and the value fits that type.
+///
+/// This is needed because inference cannot tell a set from a tuple, and a provider cannot put an
+/// untyped unknown into a list.
 pub fn declare_part(
     declared: &mut BTreeMap<AttrPath, Type>,
     value: &Value,
@@ -105,13 +108,13 @@ pub fn declare_part(
     path: &AttrPath,
     own: &Type,
 ) -> Option<()> {
-    // An ignored change may have put another value there.
+    // `ignore_changes` may have put a value of another type there.
     value
         .at(path)
         .filter(|found| conform(found, own).is_ok_and(|it| it == **found))?;
     let (mut steps, mut dynamic) = (path.0.iter(), AttrPath::default());
     while *ty != Type::Dynamic {
-        // A set has been put in order since the path was taken.
+        // Stop at a set. It has been sorted since the path was taken, so the index may be wrong.
         let step = steps.next().filter(|_| !matches!(ty, Type::Set(_)))?;
         ty = ty.child(step)?;
         dynamic.0.push(step.clone());

@@ -1,4 +1,5 @@
-//! The value codec under [`crate::fuzz`]. An input is a type in JSON, a newline and a value.
+//! Fuzzes the encoding and decoding of values, using [`crate::fuzz`]. An input is a type in JSON, a
+//! newline and a value.
 
 use std::collections::BTreeMap;
 
@@ -97,7 +98,7 @@ fn value_of(dice: &mut FuzzRng, ty: &Type) -> ValueWithTypes {
             ValueWithTypes::list(few(dice, |dice| value_of(dice, ty)))
         }
         Type::Map(ty) => {
-            // Unlike `Typed::map`, this leaves the keys as odd as they are.
+            // `ValueWithTypes::map` would normalize the keys, and the test needs odd ones.
             let entry = |dice: &mut FuzzRng| (*pick(dice, ODD_TEXTS), value_of(dice, ty));
             let entries: BTreeMap<_, _> = few(dice, entry).into_iter().collect();
             let types = entries

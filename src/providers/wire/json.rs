@@ -16,8 +16,8 @@ pub fn decode(bytes: &[u8], ty: &Type) -> Result<ValueWithTypes, Diagnostic> {
     conformed(unwrap(&stored, ty), ty)
 }
 
-/// `value` with each declared type beside its part. This needs no schema, so it also serves a
-/// value whose schema is gone.
+/// Wraps each part of `value` that has a declared type as `{type, value}`. This needs no schema, so
+/// it also works for a value whose schema is no longer available.
 pub fn wrap(value: &Value, types: &DeclaredTypes) -> Value {
     if types.is_empty() {
         return value.clone();
@@ -47,7 +47,7 @@ pub fn unwrap(stored: &Value, ty: &Type) -> ValueWithTypes {
             let declared = Type::of(&value);
             ValueWithTypes::from(value).declaring(declared)
         }),
-        // The elements get their final form first, as their order follows from it.
+        // Conform the elements before building the set, since that may change their order.
         (Value::List(_), Type::Set(element)) => ValueWithTypes::set(
             children()
                 .map(|item| conformed(item.clone(), element).unwrap_or(item))
@@ -61,7 +61,7 @@ pub fn unwrap(stored: &Value, ty: &Type) -> ValueWithTypes {
     }
 }
 
-/// The value inside, if this is exactly a type and a value of that type.
+/// Unwraps `stored`, if it is exactly `{type, value}` and the value is of that type.
 fn wrapped(stored: &Value) -> Option<ValueWithTypes> {
     let entries = stored.as_map().filter(|entries| entries.len() == 2)?;
     let ty: Type = serde_json::from_value(json!(entries.get("type")?)).ok()?;

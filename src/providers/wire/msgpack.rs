@@ -39,7 +39,7 @@ fn pack_as(value: &Value, ty: &Type, types: &DeclaredTypes) -> Packed {
         Value::Unknown => Packed::Ext(0, vec![0]),
         Value::Bool(flag) => (*flag).into(),
         Value::Number(Number::Int(int)) => (*int).into(),
-        // Decimal text is exact, which a float seldom is.
+        // Send other numbers as decimal text, since a float would round most of them.
         Value::Number(decimal) => decimal.to_string().into(),
         Value::String(text) => (**text).into(),
         Value::List(_) => Packed::Array(value.children().map(child).collect()),
@@ -127,7 +127,8 @@ fn unpack_scalar(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> 
     }
 }
 
-/// A whole number is taken exactly; its shortest form would round 2^64 to thousands.
+/// Formats a float as a decimal. A whole number gets all its digits, since the shortest form that
+/// parses back would round 2^64 to thousands.
 fn decimal(float: f64) -> String {
     match float.fract() == 0.0 {
         true => format!("{float:.0}"),

@@ -13,7 +13,8 @@ use crate::model::{
 };
 use crate::providers::plugin::Protocol;
 
-/// Nested attributes are decoded one level at a time, out of reach of prost's own limit.
+/// The limit on nested attributes. They are decoded one level at a time, so prost's own recursion
+/// limit does not apply.
 const MAX_DEPTH: usize = 32;
 
 #[derive(Debug, thiserror::Error)]

@@ -1,4 +1,5 @@
-//! Begins an apply's transaction: says what to lock, and what must still be as the plan saw it.
+//! Begins an apply's transaction, with the records to lock and the versions that they must still
+//! have.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +8,8 @@ use crate::engine::run::{LoadedPlan, Result, RunError, Runner, judge};
 use crate::model::Address;
 use crate::state::{BeginRequest, Transaction, TxnKind};
 
-/// Waits for the locks. An interrupt ends the wait.
+/// Begins the transaction, which may mean waiting for locks. An interrupt ends the wait. With no
+/// lock timeout there is no such wait, so only a third interrupt stops this.
 pub async fn begin(runner: &Runner, begin: BeginRequest) -> Result<Transaction> {
     runner.scheduler.require_running()?;
     let interrupts = if begin.lock_timeout.is_zero() { 3 } else { 1 };

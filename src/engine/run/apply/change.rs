@@ -173,8 +173,8 @@ impl Applier<'_> {
             .record_read_back(evaluated, change, resource, found)
             .await?
             .filter(|found| {
-                // Dependents were planned with the planned values, so use the read only if it has
-                // those.
+                // Dependents were planned with the planned values, so give them the object that was
+                // read back only if it still has those values.
                 values::fulfils(&found.value, &planned.after)
             })
             .unwrap_or(object);
@@ -245,8 +245,8 @@ impl Applier<'_> {
         answer.is_ok_and(|reply| reply.value.action == Action::NoOp)
     }
 
-    /// The writes that put a new object at a change's address. An old object that is still there is
-    /// deposed in the same atomic write, so the state always has both.
+    /// The writes that record a new object at a change's address. If the old object still exists,
+    /// it is deposed in the same atomic write, so that the state never loses either.
     fn writes_for(
         &self,
         change: &Change,
@@ -279,8 +279,8 @@ impl Applier<'_> {
         entries
     }
 
-    /// Ends a step whose provider failed. The run is halted first, so that no other step starts
-    /// while `recording` saves what the failure left.
+    /// Ends a step whose provider call failed, and returns its error. The run is halted first, so
+    /// that no other step starts while `recording` writes what the failure left behind.
     pub(super) async fn fail(
         &self,
         address: &Address,

@@ -39,8 +39,8 @@ impl Applier<'_> {
                 underway = (self.destroy_object(&record, &binding, &survivors, action)).await?;
                 endangered.extend(survivors.into_iter().filter(|_| underway.is_some()));
             }
-            // Keep the slot if a create follows, or a slow store would let all old objects be
-            // destroyed first.
+            // If a create follows, hold the slot until the record is written. Otherwise a slow
+            // store would let many old objects be destroyed before any is created again.
             let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
             let removal = self.removal(&record, Action::Delete);
             self.transaction.record(vec![removal]).await?;
@@ -57,8 +57,9 @@ impl Applier<'_> {
         self.require_survivors_exist(&endangered, address).await
     }
 
-    /// Drops the records whose objects are to stay. They go last, because the provider of an object
-    /// that is still to be destroyed may be configured from one.
+    /// Removes the records of objects that are forgotten and not destroyed. This comes last in an
+    /// apply, because the provider of an object to destroy may be configured from one of these
+    /// records.
     pub(super) async fn forget(&self) -> Result<()> {
         let changes = self.selected.iter().filter_map(|at| self.pending.get(at));
         let forgotten: Vec<_> = changes.filter(|it| it.action == Action::Forget).collect();
@@ -129,8 +130,8 @@ impl Applier<'_> {
         .await?;
         let provider = runner.pool.provider(binding).await?;
         if action == Some(Action::Delete) {
-            // If the plan did not refresh the record, it did not have the provider plan the destroy
-            // either.
+            // Have the provider plan the destroy now. The plan did so only if it refreshed the
+            // record.
             let answer = provider.plan_destroy(type_name, &object).await;
             object.private = runner.reporter.accept_reply(shown_as, answer)?;
         }

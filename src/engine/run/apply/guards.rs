@@ -34,7 +34,8 @@ pub(super) fn select_changes(
     Ok(selected)
 }
 
-/// How many changes of a saved plan a request would make; `None` if it would write nothing.
+/// Checks a request to apply a saved plan, and returns how many changes it would make. `None` if it
+/// would write nothing.
 pub fn outstanding(
     runner: &Runner,
     loaded: &LoadedPlan,

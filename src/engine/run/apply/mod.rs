@@ -81,8 +81,8 @@ struct Applier<'a> {
     pending: HashMap<&'a Address, &'a Change>,
     /// The remaining changes that this apply makes.
     selected: BTreeSet<Address>,
-    /// In a stage, the selected addresses and all that they read. `None` if all that remains is
-    /// applied.
+    /// In a stage (an apply with `--only`), the selected addresses and all that they read. `None`
+    /// if all remaining changes are applied.
     scope: Option<BTreeSet<Address>>,
     judgement: Option<Judgement>,
     /// In a stage, the verdicts on the resources as the stage leaves them.
@@ -96,7 +96,7 @@ struct Applier<'a> {
     tally: Cell<ChangeCounts>,
 }
 
-/// Applies a plan, unless `refusal` is set. Then it only logs a rejected transaction.
+/// Applies a plan. If `refusal` is set, it changes nothing and logs a rejected transaction instead.
 pub async fn apply_unless(
     runner: &Runner,
     refusal: Option<RunError>,

@@ -75,8 +75,8 @@ impl Applier<'_> {
         }
     }
 
-    /// Fills a node that this apply does not change: with unknowns if its change is still pending,
-    /// and otherwise from its record.
+    /// Gives a value to a node that this apply does not change: unknowns if its change is still
+    /// pending, and otherwise its record's values.
     pub(super) fn fill_unchanged(&self, address: &Address, snapshot: &Snapshot) {
         let pending = self.pending.get(address);
         if let Some(change) = pending.filter(|_| !self.finished.borrow().contains(address)) {

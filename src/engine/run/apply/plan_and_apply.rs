@@ -21,8 +21,10 @@ pub trait Reviewer {
     async fn approve(&self, loaded: &LoadedPlan) -> Result<(), Self::Error>;
 }
 
-/// Plans, shows the plan and applies it. A run that held a lock has usually changed the locked
-/// records, so while the lock timeout allows, a stale plan is made and reviewed again.
+/// Plans, shows the plan and applies it.
+///
+/// If the apply had to wait for a lock, the run that held it has usually changed the locked
+/// records. So a stale plan is made and reviewed again, until the lock timeout is used up.
 pub async fn plan_and_apply<R: Reviewer>(
     runner: &Runner,
     options: &PlanOptions,

@@ -11,14 +11,14 @@ use crate::engine::run::pool::ProviderBinding;
 use crate::model::{Action, Address, Mode};
 use crate::state::{Record, Snapshot};
 
-/// For each object to destroy, its provider as configured before any change. The apply may change
-/// the provider's endpoint, and the old object is still behind the old one.
+/// For each object to destroy, its provider as configured before any change. The apply may point
+/// the provider at another endpoint, but the old object must be destroyed through the old one.
 pub type DestroyBindings = HashMap<Address, Rc<ProviderBinding>>;
 
 impl Applier<'_> {
-    /// Checks that replacements and re-creations are still as planned, and binds the provider of
-    /// each destroy. If one cannot be configured yet, its destroy is ordered after the inputs
-    /// instead.
+    /// Checks that the planned replacements and re-creations still hold, and binds a provider for
+    /// each destroy. If a provider's configuration is not known yet, its destroy is made to wait
+    /// for the nodes that the configuration reads.
     pub(super) async fn prepare(
         &self,
         order: &mut ApplyOrder<'_>,

@@ -54,7 +54,8 @@ impl Applier<'_> {
         Ok(())
     }
 
-    /// The resource of a record update, with any mark that a drift scan has left since the plan.
+    /// The record to write for an update. It keeps any refresh mark that a drift scan has set since
+    /// the plan was made.
     fn with_later_mark(&self, address: &Address, note: &RecordUpdate) -> Resource {
         let snapshot = self.transaction.snapshot();
         let record = snapshot.resource(self.plan.moves.get(address).unwrap_or(address));

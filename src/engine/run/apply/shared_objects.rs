@@ -34,8 +34,8 @@ impl Applier<'_> {
         let is_made = |at: &&Address| finished.contains(at) || !self.pending.contains_key(at);
         let made = self.created.borrow();
         let with_its_id = type_and_id(&record.resource).and_then(|id| made.get(&id));
-        // The successor of a long-deposed object may itself be due for destruction, and then is no
-        // survivor.
+        // A deposed object may be left from an earlier apply, and its replacement may now be due
+        // for destruction too. That replacement is then not a survivor.
         let owner = record.deposed_from();
         let owner = owner
             .as_ref()
@@ -54,7 +54,7 @@ impl Applier<'_> {
             .collect()
     }
 
-    /// Whether the object of `old`, as it was just `found`, is the one that `survivor` records.
+    /// Whether `survivor` records the same real object as `old`, which was just read as `found`.
     pub(super) fn is_held_by(
         &self,
         survivor: &Record,
@@ -81,8 +81,9 @@ impl Applier<'_> {
         if name(&found.value) != name(&values.attributes) {
             return Ok(false);
         }
-        // An id may be unique only within an optional namespace or region. So the two must have the
-        // same strings, or the old object must have taken on what the new one was given.
+        // An id may be unique only within an optional attribute, such as a namespace or a region.
+        // So the two are one object only if their optional strings agree, or if one of the old
+        // object's has changed to the survivor's value, which shows that the create overwrote it.
         let sides = [&found.value, &values.attributes];
         let is_text = |name: &str| {
             sides

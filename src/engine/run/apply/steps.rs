@@ -60,7 +60,7 @@ impl Applier<'_> {
             done.borrow_mut().insert(step.clone());
             Ok(())
         };
-        // A step that waits for a node which is not known yet is left to a later walk.
+        // A step that waits for an undiscovered node is left to a later walk.
         let mut is_last = self.plan.document.destroy;
         loop {
             let steps = self.steps(&order, &done.borrow(), is_last);
@@ -97,8 +97,9 @@ impl Applier<'_> {
         }
     }
 
-    /// The steps that are not `done`, by priority, each with its prerequisites. In the last walk, a
-    /// node that has no change and was never discovered is listed too, so that it blocks nothing.
+    /// The steps that are not `done`, in order of priority, each with its prerequisites. In the
+    /// last walk, a node that has no change and was never discovered is listed too, so that the
+    /// steps which wait for it can run.
     fn steps(
         &self,
         order: &ApplyOrder,
@@ -140,7 +141,8 @@ impl Applier<'_> {
                 _ => true,
             });
         steps.extend(others.map(|step| (step.clone(), ordered(step))));
-        // A replaced object is destroyed as late as possible, so that a failure leaves few missing.
+        // Start the destroys of replacements as late as possible, so that a failure leaves few
+        // objects destroyed and not yet created again.
         steps.sort_by_key(|(step, _)| match step {
             ApplyStep::Milestone(..) => 0,
             ApplyStep::Destroy(at) if self.selected_change(at).is_some_and(|it| !it.writes()) => 1,

@@ -54,7 +54,8 @@ pub struct ApplyOrder<'a> {
 }
 
 /// The addresses whose old objects must be destroyed late, after the related creates and updates.
-/// `asked` tells which replacements have `create_before_destroy`.
+/// `creates_first` says which replacements have `create_before_destroy`. A delete is late if its
+/// record, or that of a dependent, has that setting or is deposed.
 pub fn late_destroys(
     changes: &[&Change],
     asked: impl Fn(&Address) -> bool,
@@ -131,7 +132,8 @@ impl<'a> ApplyOrder<'a> {
         }
     }
 
-    /// Makes a destroy wait for a node that its provider's configuration reads.
+    /// Makes the destroy at `destroyed` wait for `input`, a node that its provider's configuration
+    /// reads.
     pub fn require_input(&mut self, input: Address, destroyed: Address) {
         self.steps
             .require(ApplyStep::Visit(input), ApplyStep::Destroy(destroyed));
@@ -171,7 +173,7 @@ impl<'a> ApplyOrder<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    /// Each step that has a place in the order, with those that it waits for.
+    /// Each step that is in the ordering graph, with the steps that it waits for.
     pub fn steps(&self) -> impl Iterator<Item = (&ApplyStep, impl Iterator<Item = &ApplyStep>)> {
         self.steps.iter()
     }
@@ -184,7 +186,7 @@ impl<'a> ApplyOrder<'a> {
         }
     }
 
-    /// The changes that are not `selected`, and without which those that are cannot be made.
+    /// The resource changes outside `selected` that must be made before those in it.
     pub fn needed_by(&self, selected: &BTreeSet<Address>) -> BTreeSet<Address> {
         let (chosen, others): (Vec<&Change>, Vec<&Change>) =
             (self.changes.iter()).partition(|change| selected.contains(&change.addr));

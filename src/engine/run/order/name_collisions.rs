@@ -9,7 +9,8 @@ use crate::engine::run::values;
 use crate::model::plan::Change;
 use crate::model::{Address, Value};
 
-/// A string that more destroyed objects than this share is taken for a setting, not a name.
+/// A string that is shared by more destroyed objects than this is taken to be a setting, such as a
+/// region, and not a name.
 const MAX_HOLDERS_OF_A_NAME: usize = 8;
 
 /// Pairs of a destroyed and a created object that have the same string in the same attribute.

@@ -84,7 +84,7 @@ impl ApplyOrder<'_> {
         self.steps.prefer(pairs);
     }
 
-    /// Reads a data source after the destroys within the groups that it depends on.
+    /// Orders a data source's read after the destroys within the groups in its `$depends_on`.
     fn reads_after_destroys(&self) -> Vec<(ApplyStep, ApplyStep)> {
         let pairs = self.plan.details.iter().flat_map(|(reader, detail)| {
             let destroyed = detail.follows.iter().filter(|at| self.is_destroyed(at));
@@ -115,8 +115,8 @@ impl ApplyOrder<'_> {
         pairs.collect()
     }
 
-    /// Destroys a removed object after its dependents are updated, as few can be deleted while in
-    /// use.
+    /// Orders the destroy of a removed object after the updates of its dependents, since most
+    /// objects cannot be deleted while in use.
     fn destroys_after_updates(&self) -> Vec<(ApplyStep, ApplyStep)> {
         let with = |action| self.changes.iter().filter(move |it| it.action == action);
         let updated: HashSet<_> = with(Action::Update).map(|change| &change.addr).collect();
@@ -161,8 +161,9 @@ impl ApplyOrder<'_> {
         pairs
     }
 
-    /// The pairs that put each step of class `first` before every step of class `then` that can be
-    /// reached from it, directly or not, in the direction `towards`.
+    /// Returns the pairs that put each step of class `first` before every step of class `then` that
+    /// it reaches in the direction `towards`, directly or not. It adds a milestone for each address
+    /// on the way, so that the number of edges stays linear.
     fn across(
         &mut self,
         edges: Edges,
@@ -171,9 +172,8 @@ impl ApplyOrder<'_> {
         then: StepClass,
     ) -> Vec<(ApplyStep, ApplyStep)> {
         let (mut first, mut then) = (self.steps_of(first), self.steps_of(then));
-        // Nothing waits for a data source's record to be removed. That removal is late without
-        // making its dependencies late, so waiting for it would close a cycle with their
-        // replacement.
+        // Nothing waits for the removal of a data source's record. That removal is late but its
+        // dependencies may be early, so waiting for it could form a cycle with their replacement.
         for change in self.changes.iter().filter(|it| it.mode == Mode::Data) {
             first.remove(&change.addr);
         }

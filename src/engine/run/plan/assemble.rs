@@ -47,7 +47,8 @@ impl Planner<'_> {
         plan.marks = marks.paths;
         self.infer_references(&mut plan);
         plan.annotate();
-        // An import that changes nothing got its values only from `annotate`, so mark them now.
+        // An import that changes nothing had no values until `annotate` added them, so add its
+        // display marks now.
         for change in plan.document.changes.iter_mut().filter(|it| it.imported) {
             let sides = Vec::from_iter(change.before.iter().chain(&change.after));
             (self.runner.sensitivity).add_display_marks(
@@ -198,13 +199,14 @@ impl Planner<'_> {
         (plan.details).extend(decision.detail.map(|detail| (address, detail)));
     }
 
-    /// Adds a change's display marks. This waits until all nodes are planned, since only then are
-    /// all the secrets known of which the object may hold a copy.
+    /// Adds a change's display marks. This is done after all nodes are planned, since only then is
+    /// every secret known that the object may hold a copy of.
     fn add_display_marks(&self, Decision { change, detail, .. }: &mut Decision) {
         let sides = Vec::from_iter(change.before.iter().chain(&change.after));
         (self.runner.sensitivity).add_display_marks(&change.addr, &sides, &mut change.sensitive);
         if change.mode == Mode::Data {
-            // Nobody reviews a data source's values, so every possible copy can be hidden.
+            // A reviewer does not approve a data source's values, so hide the copies of every
+            // secret in them, declared or only seen.
             (self.runner.sensitivity.secrets()).mark_all_copies(&sides, &mut change.sensitive);
         }
         if let Some((known, sensitive)) = detail.as_mut().and_then(|it| it.awaited.as_mut()) {

@@ -27,8 +27,8 @@ pub enum Cause<'a> {
     Verbatim(&'a str),
 }
 
-/// The cause behind each reason that has a fixed text and is not shown as it is. There is none
-/// behind a reason that only says whether and why a record was refreshed.
+/// The cause for each reason that has a fixed text, unless the reason is shown verbatim. It is
+/// `None` for a reason that only says whether and why a record was refreshed.
 static CAUSES: LazyLock<HashMap<String, Option<Cause>>> = LazyLock::new(|| {
     let marked = |mark| Reason::Doubted(RefreshReason::Marked(mark));
     let causes = [
@@ -50,11 +50,12 @@ static CAUSES: LazyLock<HashMap<String, Option<Cause>>> = LazyLock::new(|| {
     HashMap::from(causes.map(|(reason, cause)| (reason.to_string(), cause)))
 });
 
-/// How the other reasons without a cause begin. A report names what forces a replacement itself.
+/// The prefixes of the other reasons that give no cause. `CANNOT_CHANGE` is among them because a
+/// report lists the attributes that force a replacement itself.
 const OPENINGS_WITHOUT_CAUSE: [&str; 4] = [CANNOT_CHANGE, NOT_READ, REFRESHED, LAST_CONFIRMED];
 
 impl<'a> Cause<'a> {
-    /// The causes behind the reasons of one change. There is always at least one.
+    /// Parses the reasons of one change into its causes. There is always at least one.
     pub fn behind(reasons: &'a [String]) -> Vec<Cause<'a>> {
         let mut causes = Vec::from_iter(reasons.iter().filter_map(|it| Cause::parse(it)));
         if causes.is_empty() {
@@ -76,7 +77,7 @@ impl<'a> Cause<'a> {
         }
     }
 
-    /// Whether it follows from the action and the command alone.
+    /// Whether the action and the command already imply this cause, so that it need not be shown.
     pub fn is_self_evident(&self) -> bool {
         matches!(self, Cause::New | Cause::Destroy)
     }

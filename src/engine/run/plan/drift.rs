@@ -1,11 +1,12 @@
-//! Scans for drift, with a plan that refreshes the chosen records and is never applied.
+//! Scans for drift, using a plan that refreshes the chosen records and is never applied.
 //!
 //! Objects often change in ways that their root does not specify, as when a rule resource adds to
-//! its security group's `ingress`. So drift is only a difference that an apply would act on.
+//! its security group's `ingress`. So only a difference that an apply would act on counts as drift.
 //!
-//! A scan may run on any branch and may misread, so it records no attribute values. It leaves
-//! either a verification, which is valid only for the configuration that it names, or a mark, which
-//! makes the next plan read the object.
+//! A scan may run from any branch of the root and may get a wrong answer, so it records no
+//! attribute values. It leaves one of two things on a record: a verification, which is valid only
+//! for the configuration that it names, or a refresh mark, which makes the next plan read the
+//! object.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -28,7 +29,8 @@ pub struct DriftScan {
     pub pending: usize,
 }
 
-/// A resource for which an apply has work, although nobody edited the root.
+/// A resource that an apply would act on because its object has changed, and not because the root
+/// was edited.
 pub struct Drift {
     pub address: Address,
     pub type_name: String,
@@ -120,7 +122,7 @@ impl Planner<'_> {
     }
 }
 
-/// The record with only its time of last read updated. A record that had none still has none.
+/// The record with only its `read_at` updated. A record that was never read keeps `None`.
 fn with_read_time(record: &Record, reading: &RefreshedRecord) -> Resource {
     let mut resource = record.resource.clone();
     resource.facts.read_at = resource.facts.read_at.and(reading.resource.facts.read_at);
@@ -133,8 +135,8 @@ fn marked(record: &Record, reading: &RefreshedRecord) -> Resource {
     resource
 }
 
-/// The record to save for an object that has not drifted. `settled` is what an apply would record,
-/// if it has nothing to do to the object.
+/// The record to save for an object that has not drifted. `unchanged` is the record that an apply
+/// would write, if the object needs no change.
 fn verified(record: &Record, reading: &RefreshedRecord, settled: Option<&Resource>) -> Resource {
     let mut resource = match reading.values_differ {
         true => record.resource.clone(),

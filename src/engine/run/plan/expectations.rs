@@ -32,15 +32,16 @@ impl Planner<'_> {
             let mut needs: BTreeSet<_> = through.flatten().collect();
             needs.extend(node.iter().flat_map(|node| node.dependencies.clone()));
             needs.extend(plan.moves.get(address).cloned());
-            // The node that takes over a moved record's address needs the move to be made.
+            // If this record moves away, the node that takes over its address must wait for that
+            // move.
             needs.insert(self.moves.new_address(address));
             needs.remove(address);
             reads.insert(address.clone(), Vec::from_iter(needs.clone()));
             needs
         });
         reads.retain(|_, needs| !needs.is_empty());
-        // The plan carries its own result for such a data source, so the record's version is
-        // irrelevant.
+        // The plan holds its own result for a data source that it has read, so the record's version
+        // does not matter.
         let is_carried = |address: &Address| {
             let refresh = plan.refreshes.get(address);
             refresh.is_some_and(|it| it.resource.facts.mode == Mode::Data)

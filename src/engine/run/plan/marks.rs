@@ -37,8 +37,9 @@ impl Planner<'_> {
         marks
     }
 
-    /// The new marks of the nodes that a partial plan does not cover. These get no values, so marks
-    /// do not flow between them. A record downstream of a new secret is therefore hidden entirely.
+    /// The new marks of the nodes that a partial plan does not cover. Those nodes get no values, so
+    /// the evaluator cannot trace marks through them. A record that depends on a new secret is
+    /// therefore marked as a whole.
     fn untargeted_marks(&self) -> NewMarks {
         let mut marks = NewMarks::default();
         if self.targeted.is_none() {
@@ -46,7 +47,8 @@ impl Planner<'_> {
         }
         let nodes = self.runner.evaluation.nodes();
         let outside = || nodes.iter().filter(|node| !self.is_targeted(&node.address));
-        // A record whose move is left for later is still declared, at its destination.
+        // Find each record's node by following moves, since a partial plan does not make the moves
+        // of untargeted nodes.
         let mut records = Vec::new();
         for record in self.snapshot.records() {
             let mut places = self.runner.evaluation.root().nodes_for(&record.address);
@@ -82,8 +84,8 @@ impl Planner<'_> {
                 .map_or(true, |written| !written.sensitive.is_empty())
     }
 
-    /// The attributes that the root marks and the record does not. Whole attributes are returned,
-    /// since a record may list a set in another order than its configuration.
+    /// The attributes that the root marks sensitive and the record does not. Whole top-level
+    /// attributes are returned, since a record may order a set differently from its configuration.
     fn unrecorded_marks(&self, node: &Address, recorded: &Values) -> Vec<AttrPath> {
         let mut root = self.runner.evaluation.root();
         let Ok(written) = root.configuration(node) else {

@@ -76,7 +76,8 @@ pub enum Purpose {
     #[default]
     Apply,
     Destroy,
-    /// A drift scan. The plan is never applied, so what it would do is no reason to refuse it.
+    /// A drift scan. The plan is never applied, so it does not fail on what would stop an apply,
+    /// such as `prevent_destroy`.
     DriftScan,
 }
 
@@ -109,7 +110,7 @@ struct Planner<'a> {
     decisions: RefCell<HashMap<Address, Option<Decision>>>,
     /// The objects read so far, by the address of the record before any move.
     readings: RefCell<HashMap<Address, RefreshedRecord>>,
-    /// Nodes that a reached resource reads, and that have not been considered for a refresh.
+    /// The dependencies of reached resources that have not been considered for a refresh yet.
     inputs_to_refresh: RefCell<BTreeSet<Address>>,
     /// The records whose configuration or provider has changed since they were written or verified.
     edited: RefCell<HashSet<Address>>,
@@ -169,13 +170,13 @@ impl<'a> Planner<'a> {
             _ => Vec::new(),
         };
         if !self.options.only.is_empty() {
-            // A partial plan changes no policy: a rule takes effect with the whole root it was
-            // written for.
+            // A partial plan changes no policy. A rule should take effect only together with the
+            // whole root that it was written for.
             policies.clear();
         }
         for address in self.snapshot.unsettled() {
-            // This warning is not saved in the plan, since the state gives it for as long as it
-            // applies.
+            // This warning is not saved in the plan. A report takes it from the state, so that it
+            // is shown only while it applies.
             runner
                 .reporter
                 .emit(Event::Warning(state::unsettled_warning(address)));
@@ -213,8 +214,8 @@ impl<'a> Planner<'a> {
             let decided = self.decisions.get_mut().len();
             let mut steps = self.undecided();
             let open = steps.len();
-            // Postpone the readers of nodes that generate others: a new value there may remove
-            // them.
+            // Postpone the dependents of nodes that decide which others exist, since a new value
+            // there may remove those dependents.
             steps.retain(|(_, needs)| !needs.iter().any(|need| deciding.contains(need)));
             (runner
                 .scheduler
@@ -309,9 +310,9 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// The record of a node, after moves. If it is of another kind than the node, a data source's
-    /// record is ignored, being only a cache; a resource's stands for an object, so that is an
-    /// error.
+    /// The record of a node, after moves. If a data source's record is at the address of another
+    /// kind of node, it is ignored, since it is only a cache. A resource's record stands for an
+    /// object, so there a mismatch is an error.
     fn record_of(&self, node: &Node) -> Result<Option<&Arc<Record>>> {
         let Some(record) = self.moves.record_at(&node.address, &self.snapshot) else {
             return Ok(None);

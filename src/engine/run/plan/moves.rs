@@ -43,7 +43,8 @@ pub enum MoveError {
 
 #[derive(Default)]
 pub struct Moves {
-    /// By new address: the record, and the `$from` that moves it if one does.
+    /// For each new address, the record that moves there, and the `$from` that moves it. That is
+    /// `None` for `$moved` and implied moves.
     arrivals: BTreeMap<Address, (Arc<Record>, Option<Move>)>,
     /// The new address for each old one.
     departures: HashMap<Address, Address>,
@@ -65,11 +66,12 @@ impl Moves {
                 let Some(to) = claim.destination(&record.address) else {
                     break;
                 };
-                // If a group moves into itself, the records already below the destination stay.
+                // If a group moves to an address inside itself, the records that are already below
+                // that address stay.
                 let arrived =
                     claim.to.starts_with(&claim.from) && record.address.starts_with(&claim.to);
-                // The record was written while this `$from` already existed, so it is a new use of
-                // the address.
+                // A record that was written while this `$from` already existed is a new resource
+                // that reuses the old address, so it stays.
                 let is_reused = record.resource.facts.claimants.contains(&to);
                 if !arrived && !is_reused {
                     let to = runner
@@ -122,7 +124,7 @@ impl Moves {
         }
     }
 
-    /// The old and new addresses of the moves that only one of the two has.
+    /// The old and new addresses of the moves that are in only one of `self` and `other`.
     pub fn differences_from(&self, other: &Moves) -> Vec<Address> {
         let only_in = |one: &Moves, other: &Moves| {
             let moves = one.departures.iter();
@@ -132,7 +134,8 @@ impl Moves {
         [only_in(self, other), only_in(other, self)].concat()
     }
 
-    /// Whether a record comes to this address by `$moved` or by an implied move.
+    /// Whether a record moves to this address through `$moved` or an implied move, and not through
+    /// a `$from`.
     pub fn is_followed_to(&self, address: &Address) -> bool {
         matches!(self.arrivals.get(address), Some((_, None)))
     }

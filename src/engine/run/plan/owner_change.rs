@@ -65,8 +65,9 @@ impl Planner<'_> {
         Ok(own.is_some_and(|it| providers::same_object(&it.value, &found.values.attributes)))
     }
 
-    /// Fails if the new instance already owns a record with the same values. Two accounts may hold
-    /// identical objects, and the instance has then found its own object, not this record's.
+    /// Fails if the new instance already owns another record with the same values. Two accounts may
+    /// hold identical objects, so the instance may have found that other record's object and not
+    /// this one's.
     fn require_no_duplicate(&self, evaluated: &EvaluatedNode, record: &Record) -> Result<()> {
         let (runner, binding) = (self.runner, &evaluated.binding);
         for other in self
@@ -89,8 +90,9 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Fails if the instance at the owner's address now has the configuration of a removed instance
-    /// instead of the recorded one. It is then that other instance, renamed, and not the owner.
+    /// Fails if the instance at the owner's address has changed its configuration to that of an
+    /// instance which is no longer declared. It is then that other instance under a new name, and
+    /// not the owner.
     pub(super) fn require_same_instance(
         &self,
         record: &Record,

@@ -26,7 +26,7 @@ pub enum Reason {
     Edited,
     Uncompared,
     Tainted,
-    /// A fact of the record, such as its type, is not what the root has.
+    /// A property of the record, such as its type or its schema version, differs from the node's.
     FactChanged {
         fact: &'static str,
         old: String,
@@ -35,7 +35,7 @@ pub enum Reason {
     HandedOver,
     ReplaceRequested,
     TriggeredBy(Address),
-    /// Holds the attribute.
+    /// The named attribute cannot be changed in place.
     ForcesReplacement(String),
     UnknownInputs(Vec<Address>),
     PendingInputs(Vec<Address>),
@@ -46,9 +46,9 @@ pub enum Reason {
     OptionalDataSource,
     Called,
     Opened,
-    /// By `$moved`, or by a move that HCL implies.
+    /// The record moves from this address by `$moved`, or by a move that HCL implies.
     Moved(Address),
-    /// By `$from`.
+    /// The record moves from this address by `$from`.
     Claimed(Address),
     Removed,
     Deposed,
@@ -145,7 +145,7 @@ impl fmt::Display for ReadCause {
     }
 }
 
-/// How a node differs from what its record was written or verified for.
+/// The ways in which a node has changed since its record was written or verified.
 pub fn edits(evaluated: &EvaluatedNode, recorded: &Resource) -> Vec<Reason> {
     let (facts, old) = (&recorded.facts, &recorded.values.config_digest);
     let verified = recorded.values.verified.as_ref();

@@ -36,7 +36,8 @@ impl Planner<'_> {
             _ => Vec::new(),
         };
         let is_same = providers::same_object(&old.values.attributes, &new.values.attributes);
-        // Taking over a crashed apply's lock marks the record, so such a record needs a lock too.
+        // Taking over a crashed apply's lock writes a refresh mark to the record, so a record with
+        // a stale lock needs a lock too.
         let needs_lock = decision.change.is_pending()
             || record.address != address
             || self.snapshot.has_stale_lock(&address)
@@ -69,7 +70,8 @@ impl Planner<'_> {
     fn update_from_refresh(&self, record: &Record, action: Action) -> Option<RecordUpdate> {
         let mut reading = self.reading(record)?;
         if action != Action::NoOp {
-            // Should the change not be made, the next plan must find it again.
+            // Drop the verification, so that the next plan finds this change again if it is not
+            // applied.
             reading.resource.values.verified = None;
         }
         let differs = reading.values_differ;
@@ -96,8 +98,8 @@ impl Planner<'_> {
                 &new.values.sensitive,
             )
         };
-        // An imported record gets most of these from the root for the first time, which is no
-        // change.
+        // An imported record has no configuration digest yet, and gets most of these properties
+        // from the root for the first time. That is not reported as a change.
         let changes = match old.values.config_digest.is_empty() {
             true => vec![
                 (
@@ -128,7 +130,7 @@ impl Planner<'_> {
         changed.map(|(what, _)| what.to_owned()).collect()
     }
 
-    /// Whether the root calls a value sensitive that an imported record does not.
+    /// Whether the root marks a value as sensitive that an imported record does not.
     fn hides_more(&self, address: &Address, Resource { values, .. }: &Resource) -> bool {
         let evaluated = (self.runner.evaluation.node(address))
             .and_then(|node| self.runner.nodes.evaluate(&node).ok());
@@ -139,7 +141,8 @@ impl Planner<'_> {
     }
 }
 
-/// Whether a plan that was made against one record can be applied to the other.
+/// Whether a plan that was made against `old` is still valid against `new`, apart from their
+/// attribute values.
 fn is_the_same_kind(old: &Resource, new: &Resource) -> bool {
     let (before, after) = (&old.facts, &new.facts);
     before.type_name == after.type_name

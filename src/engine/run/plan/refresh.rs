@@ -17,11 +17,11 @@ use crate::state::{Record, RefreshMark, Resource};
 /// Which records a plan refreshes.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub enum RefreshSelection {
-    /// Records with a [`RefreshReason`](crate::engine::run::verification::RefreshReason), and those
-    /// past their refresh age that the plan changes or reads.
+    /// The records that have a [`RefreshReason`](crate::engine::run::verification::RefreshReason),
+    /// and the records past their refresh age that the plan changes or reads.
     #[default]
     Age,
-    /// Records with such a reason, and all that are past their refresh age.
+    /// The records that have a refresh reason, and all that are past their refresh age.
     Expired,
     None,
     All,
@@ -46,7 +46,7 @@ pub enum RefreshOutcome {
     Same,
     Changed,
     Gone,
-    /// The resource's new provider instance does not find the object, which another one created.
+    /// The resource is now declared with another provider instance, which does not find the object.
     OwnedElsewhere,
 }
 
@@ -193,8 +193,8 @@ impl Planner<'_> {
         Ok(reading)
     }
 
-    /// Refreshes the skipped resources that reached ones read, and returns those that drifted.
-    /// One that drifted is reached itself, so its own inputs follow.
+    /// Refreshes the skipped resources that reached ones depend on, and returns those whose values
+    /// differ. Each of those will be reached too, so its own dependencies are refreshed in turn.
     pub(super) async fn refresh_inputs(&self) -> Result<Vec<Address>> {
         let drifted = RefCell::new(Vec::new());
         while !self.inputs_to_refresh.borrow().is_empty() {

@@ -76,9 +76,9 @@ impl Planner<'_> {
         Ok(order.iter().filter_map(|at| decisions.remove(at)).collect())
     }
 
-    /// Gives values to the unvisited nodes that configure the providers of `to_destroy`. In a
-    /// destroy, data sources are read again, since a recorded credential may have expired. Returns
-    /// those read.
+    /// Gives values to the unvisited nodes that configure the providers of `to_destroy`, and
+    /// returns the data sources that it read. In a destroy, data sources are read again, since a
+    /// recorded credential may have expired.
     async fn fill_owner_inputs(
         &self,
         to_destroy: &BTreeSet<Address>,
@@ -97,7 +97,8 @@ impl Planner<'_> {
                 || self.options.purpose != Purpose::Destroy
                 || self.options.refresh == RefreshSelection::None
         };
-        // A data source that can no longer be read keeps the value of its record.
+        // Fill in the recorded values first, so that a data source which cannot be read again still
+        // has them.
         for (input, resource) in inputs
             .iter()
             .filter_map(|at| Some((at, snapshot.resource(at)?)))

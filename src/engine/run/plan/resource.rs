@@ -222,7 +222,8 @@ impl Planner<'_> {
                     Some(at) => {
                         settled.values.verified = runner.verifier.verification(evaluated, at)
                     }
-                    // The object was not read, so its verification and its mark stay as they were.
+                    // The object was not read, so its verification and its refresh mark stay as
+                    // they were.
                     None => {
                         settled.values.verified = current.values.verified.clone();
                         settled.facts.mark = current.facts.mark;
@@ -275,7 +276,7 @@ impl Planner<'_> {
     }
 }
 
-/// The sensitive paths at which one of `sides` has a value, in order.
+/// The paths in `sensitive` at which at least one of `sides` has a value, sorted.
 pub fn in_use(mut sensitive: Vec<AttrPath>, sides: &[&Value]) -> Vec<AttrPath> {
     sensitive.retain(|path| sides.iter().any(|side| side.holds(path)));
     sensitive.sort();

@@ -13,7 +13,7 @@ use crate::model::{Action, Address, Value};
 use crate::state::{DeposedKey, Digest};
 
 impl Planner<'_> {
-    /// Fails if no order does all that the plan says.
+    /// Adds to the plan what its apply needs to order the destroys. Fails if no valid order exists.
     pub(super) fn sequence(&self, plan: &mut SavedPlan, recorded: &Graph) -> Result<()> {
         let changes: Vec<_> = plan.pending().collect();
         if !changes.iter().any(|change| change.destroys()) {
@@ -40,9 +40,9 @@ impl Planner<'_> {
         ApplyOrder::new(plan, &all, &self.snapshot).check()
     }
 
-    /// The root's dependencies between record addresses, for a destroy. So a `$depends_on` added to
-    /// fix a failing destroy works without an apply. A destroy makes no moves, so their errors are
-    /// ignored.
+    /// The dependencies that the root declares, between the addresses of the records. A destroy
+    /// uses them so that a `$depends_on` added to fix a failing destroy works without an apply
+    /// first. A destroy makes no moves, so errors in them are ignored.
     fn declared_destroy_edges(&self) -> BTreeMap<Address, Vec<Address>> {
         let moves = Moves::resolve(self.runner, &self.snapshot).unwrap_or_default();
         let origins = moves.origins();
@@ -85,7 +85,8 @@ impl Planner<'_> {
         addresses.filter(|address| late.contains(address)).collect()
     }
 
-    /// Pairs of a created and a destroyed object in which a required attribute names the same file.
+    /// Pairs of a created and a destroyed object in which a required attribute names the same local
+    /// file. Destroying the old one second would delete the new one's file.
     fn displaced(&self, changes: &[&Change]) -> Result<Vec<(Address, Address)>> {
         let mut holders = HashMap::<_, Vec<_>>::new();
         for change in changes.iter().filter(|change| change.destroys()) {

@@ -35,7 +35,8 @@ impl Planner<'_> {
         let part = closure(named.chain(replaced).cloned(), |address| {
             let node = self.runner.evaluation.node(address);
             let needs = node.iter().flat_map(|node| node.prerequisites()).cloned();
-            // A record must have left an address before another can have it.
+            // If this address has a record that moves away, include that move, since it frees the
+            // address.
             Vec::from_iter(needs.chain([self.moves.new_address(address)]))
         });
         self.moves.retain(|to| part.contains(to));
@@ -65,7 +66,8 @@ impl Planner<'_> {
         if self.targeted.is_none() {
             return Ok(());
         }
-        // A record with no node may yet turn out to have one.
+        // All nodes must be discovered first, or a record that seems removed may still turn out to
+        // have one.
         self.runner.evaluation.root().require_all_nodes()?;
         let graph = self.recorded_graph();
         let is_deposed = |at: &Address| {

@@ -33,7 +33,8 @@ impl SavedPlan {
         }
     }
 
-    /// Removes the keys that policies did not see in `transaction`, since an older pravo had fewer.
+    /// Removes the keys that the policies did not see when they judged `transaction`, because the
+    /// pravo that ran it did not have them yet.
     pub fn show_as_judged_by(&mut self, transaction: &LogEntry) {
         for change in &mut self.document.changes {
             if change.deferred && !transaction.judges_deferred_reads {

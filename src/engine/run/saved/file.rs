@@ -24,8 +24,8 @@ pub struct PlanFile {
 #[derive(Serialize, Deserialize)]
 struct FileContent {
     format: u32,
-    /// The tags are in the clear because they may decide where the state is, and so which key opens
-    /// the plan.
+    /// The tags are in the clear because they may decide where the state is, and the state's key is
+    /// needed to open the plan.
     tags: Tags,
     /// The names of the tags that locate the state but are left out because they are sensitive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -91,7 +91,8 @@ impl PlanFile {
         &self.content.tags
     }
 
-    /// The sensitive tags that must be given again, for the state to be found.
+    /// The names of the sensitive tags that the user must pass again, so that the state can be
+    /// found.
     pub fn needs_tags(&self) -> &[String] {
         &self.content.needs_tags
     }

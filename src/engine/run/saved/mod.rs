@@ -37,7 +37,8 @@ use crate::state::{
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
     pub(super) format: u32,
-    /// Random text. The plan's digest is public and covers secrets, so it must not be guessable.
+    /// Random text. The plan's digest is public and covers secrets, so without a salt anyone could
+    /// test a guess of a secret against it.
     #[serde(default)]
     pub(super) salt: String,
     pub tags: Tags,
@@ -90,7 +91,8 @@ pub struct SavedPlan {
     /// What the planner and the providers warned of, for whoever reviews it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// The versions of records and policies that the plan relies on. If one changes, it is stale.
+    /// The versions of the records and policies that the plan relies on. If one changes, the plan
+    /// is stale.
     pub(super) expect: Expectations,
     /// For each address that the plan involves, the addresses that it needs directly.
     pub(super) reads: BTreeMap<Address, Vec<Address>>,
@@ -140,8 +142,8 @@ pub struct ChangeDetail {
 pub(super) struct RecordUpdate {
     pub cause: UpdateCause,
     pub resource: Resource,
-    /// The mark that the record had when it was planned. A different one is newer, and must be
-    /// kept.
+    /// The refresh mark that the record had when the plan was made. If the apply finds a different
+    /// one, that is newer and must be kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mark: Option<RefreshMark>,
 }
@@ -243,13 +245,14 @@ impl SavedPlan {
         (self.public_tags.clone()).unwrap_or_else(|| self.tags.clone().into())
     }
 
-    /// Whether an apply would change a record, a policy or an output. A refresh does not count.
+    /// Whether an apply would change a record, a policy or an output. Writing the result of a
+    /// refresh does not count.
     pub fn has_changes(&self) -> bool {
         self.has_actions() || !self.outputs.is_empty()
     }
 
-    /// Whether it would change an object or the value of an output, whatever else it records.
-    /// An output that is null counts as absent, as it does in OpenTofu.
+    /// Whether an apply would change a real object or the value of an output. Changes to records
+    /// alone do not count. An output that is null counts as absent, as it does in OpenTofu.
     pub fn changes_infrastructure(&self) -> bool {
         let differs = |OutputChange { before, after, .. }: &OutputChange| {
             before.as_ref().unwrap_or(&Value::Null) != after.as_ref().unwrap_or(&Value::Null)

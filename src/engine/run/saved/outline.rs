@@ -25,7 +25,8 @@ impl SavedPlan {
         }
     }
 
-    /// For each object that it destroys, the records that may depend on it when that happens.
+    /// For each object that the plan destroys, the records that are expected to depend on it. Any
+    /// other dependent makes the plan stale.
     fn known_dependents(&self) -> BTreeMap<Address, BTreeSet<Address>> {
         let names = |address: &Address| {
             let others = [self.moves.get(address), self.deposed(address)];
@@ -66,7 +67,8 @@ impl SavedPlan {
             return Graph::new(self.teardown.clone()).without_cycles();
         }
         let mut edges = self.reads.clone();
-        // `reads` also ties the two ends of a move together.
+        // `reads` also links the two addresses of a move. Those links are not dependencies, so
+        // remove them.
         for (to, from) in &self.moves {
             for (one, other) in [(to, from), (from, to)] {
                 if let Some(needs) = edges.get_mut(one) {

@@ -1,8 +1,8 @@
 //! Tracks how much of a plan has been applied, and whether the rest still can be.
 //!
 //! An apply changes the very records whose versions its plan expects, so a first stage would make
-//! the plan stale. The state's log says what each stage wrote, and the expected versions are
-//! advanced to that. All of this uses only the plan's outline, so it needs no key.
+//! the plan stale. To prevent that, the expected versions are advanced to what the state's log says
+//! each stage wrote. All of this uses only the plan's outline, so it works without the state's key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -149,7 +149,8 @@ impl Progress {
         })
     }
 
-    /// The remaining changes among `only`, which must not need any that is left out.
+    /// The remaining changes that `only` names. Fails if one of them needs a change that is not
+    /// named.
     pub(in crate::engine::run) fn select(
         &self,
         only: &[Address],

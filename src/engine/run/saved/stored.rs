@@ -15,7 +15,8 @@ use crate::state::{self, Approval, Digest, LogEntry, PlanId, State, StoredPlan};
 const KEEP_STALE: SignedDuration = SignedDuration::from_hours(1);
 const KEEP_APPLIED: SignedDuration = SignedDuration::from_hours(24);
 
-/// A stored plan, with its status as far as the state can tell. None of this needs a key.
+/// A stored plan with its status. The status comes from the state alone, so listing needs neither
+/// the root nor the state's key.
 pub struct ListedPlan {
     pub plan: StoredPlan,
     pub status: PlanStatus,
@@ -76,7 +77,7 @@ pub async fn compare_with_checkout(
     Ok(known.iter().all(|(_, fingerprint)| fingerprint.is_some()))
 }
 
-/// Opens the plan with this id, or with an id that begins so.
+/// Opens the stored plan whose id is `id` or begins with it.
 pub async fn open(state: &State, id: &str) -> Result<(ListedPlan, LoadedPlan)> {
     let (stored, body) = state.plans().get(id).await?;
     let plan = SavedPlan::decode(&body).map_err(|cause| RunError::NotAPlan {
@@ -130,7 +131,8 @@ pub async fn collect_garbage(
     let older_than = older_than.map(|age| age.try_into().unwrap_or(SignedDuration::MAX));
     let mut removed = Vec::new();
     for listed in list(state).await? {
-        // `state verify` needs the plan that a policy judged.
+        // Keep a plan that is being applied, or that a policy judged, since `state verify` needs
+        // it.
         let needed =
             |run: &LogEntry| run.status == state::TxnStatus::Running || !run.policies.is_empty();
         if listed.runs.iter().any(needed) {

@@ -122,7 +122,8 @@ impl Verifier {
         } else if evaluated.digest.as_ref() == Some(&values.config_digest) {
             reasons.push(RefreshReason::OtherConfiguration);
         }
-        // Many objects are destroyed with their parent, and do not come back with its replacement.
+        // A dependency that was replaced since the verification invalidates it. Many objects are
+        // destroyed with their parent, and do not come back with its replacement.
         let snapshot = self.state.snapshot();
         let mut needs = facts.dependencies.iter().filter_map(|at| snapshot.get(at));
         let renewed = needs.find(|need| {
@@ -190,7 +191,8 @@ fn changed_terms(
         &evaluated.binding.package.version,
     );
     let ignored = &evaluated.node.lifecycle.ignore_changes;
-    // An ignored edit is part of the digest although it was never applied.
+    // An edit to an ignored attribute is part of the verified digest, although it was never
+    // applied. So an entry that is no longer ignored invalidates the verification.
     let is_ignored = |entry: &String| {
         let rests = ignored
             .iter()

@@ -8,13 +8,14 @@ use jiff::tz::TimeZone;
 
 use crate::model::{AttrStep, Number, Value};
 
-/// A number counts as a time only if its name contains one of these; otherwise any size or id
-/// might.
+/// A number counts as a time only if its attribute's name contains one of these. Otherwise any
+/// large size or id would look like one.
 const NAMES_OF_TIMES: [&str; 9] = [
     "expir", "until", "after", "valid", "renew", "rotat", "time", "date", "unix",
 ];
 
-/// A count of seconds this large would be thousands of years away, so it counts milliseconds.
+/// A Unix time at least this large is taken to be in milliseconds. In seconds it would be thousands
+/// of years away.
 const MIN_MILLISECONDS: i64 = 100_000_000_000;
 
 /// The first attribute of an object that holds a time after `moment`.

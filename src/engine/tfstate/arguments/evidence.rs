@@ -8,18 +8,21 @@ use crate::model::Value;
 
 /// The attributes by which one object usually names another.
 pub const IDENTIFIERS: [&str; 3] = ["id", "arn", "self_link"];
-/// These may equal the id of a dependency and have nothing to do with it.
+/// Attributes that are never taken for references, since they may equal the id of a dependency by
+/// coincidence.
 const NO_LINKS: [&str; 2] = ["name", "region"];
-/// In how many attributes another resource must agree with a block to be taken for its source.
+/// How many string attributes a dependent must share with a block for the block to count as its
+/// mirror.
 const AGREEING: usize = 2;
-/// What the older SDK begins a name with when it is given neither a name nor a prefix.
+/// The prefix that Terraform's plugin SDK v2 gives a generated name, if neither a name nor a prefix
+/// is configured.
 const DEFAULT_PREFIX: &str = "terraform-";
 
-/// The attributes of the objects next to one in the graph.
+/// The recorded attributes of an object's direct dependencies and dependents.
 #[derive(Default)]
 pub struct Neighbours<'a> {
     pub dependencies: Vec<&'a Value>,
-    /// Resources only.
+    /// Only resources are included, and no data sources.
     pub dependents: Vec<&'a Value>,
 }
 
@@ -37,11 +40,12 @@ impl Neighbours<'_> {
         (blocks.children()).any(|(_, block)| self.dependents.iter().any(|it| agrees(block, it)))
     }
 
-    /// Whether an attribute of `recorded` refers to dependencies, as an instance's subnet does.
+    /// Whether the attribute `name` of `recorded` refers to dependencies, as an instance's subnet
+    /// id does.
     ///
-    /// It does not if a dependent has the id under another name, and so may have put it here, as an
-    /// attachment does. Nor if the id is that of something which `config` names already, such as
-    /// the network of that subnet.
+    /// There are two exceptions. A dependent that holds the same id under another name may have put
+    /// it here, as an attachment does. And the id may follow from something that `config` already
+    /// refers to, as a network's id follows from the subnet.
     pub fn is_link(&self, name: &str, recorded: &Value, config: &Value) -> bool {
         let is_reference = |id: &Value| {
             let mut held = self
@@ -68,8 +72,8 @@ impl Neighbours<'_> {
     }
 }
 
-/// Whether the attribute at `names` is a name or a prefix that somebody chose. Providers offer the
-/// two side by side, and record a prefix only if they made the name from it.
+/// Whether the attribute at `names` is a name, or a name prefix, that the user chose. Providers
+/// offer `name` beside `name_prefix`, and record a prefix only if they generated the name from it.
 pub fn is_chosen_name(recorded: &Value, names: &[Arc<str>]) -> bool {
     match (recorded, names) {
         (Value::List(blocks), _) => {

@@ -1,11 +1,13 @@
 //! Chooses which of an imported object's recorded values its configuration should set.
 //!
-//! A state does not say which were configured. Setting a computed value does harm that the first
-//! plan does not show: a security group that lists the rules of other resources puts them back once
-//! they are removed, and a name that was made from a prefix collides with its replacement. So
-//! values that only a configuration can have given are set. One that the provider may have computed
-//! is set only if validation or a plan fails without it, or if the state shows that it was not
-//! computed.
+//! A state does not say which values were configured and which the provider computed. Setting a
+//! computed value does harm that the first plan does not show. A security group that lists rules
+//! from other resources puts them back once those are removed, and a name that was generated from a
+//! prefix collides with its replacement.
+//!
+//! So a value is always set if only a configuration can have given it. One that the provider may
+//! have computed is set only if validation or a plan fails without it, or if the state shows that
+//! it was not computed.
 
 mod evidence;
 mod parts;
@@ -23,7 +25,8 @@ use verdict::ProviderVerdict;
 use crate::model::{Block, Mode, Value};
 use crate::providers::{Error, MarkedValue, Object, Provider};
 
-/// What a data source may be looked up by, where its other arguments do not find the object.
+/// The attributes to try for looking up a data source, if its other arguments do not find the
+/// object.
 const LOOKUP_KEYS: [&str; 3] = ["id", "arn", "name"];
 
 /// One recorded object, with what is needed to choose its arguments.
@@ -38,7 +41,7 @@ pub struct ArgumentChooser<'a> {
 
 pub struct Arguments {
     pub value: Value,
-    /// What the user should look at.
+    /// Problems that the user should review.
     pub notes: Vec<String>,
 }
 
@@ -93,7 +96,8 @@ impl ArgumentChooser<'_> {
         let mut search = Search::start(self, Some(prior), set).await?;
         search.settle().await?;
         if !search.verdict.is_settled() {
-            // A block that the provider filled in may clash with what the configuration did set.
+            // A block that the provider filled in may conflict with what the configuration really
+            // set. Leave such blocks out, and then add back those that do no harm.
             let computed = self.computed_among(&own, &draft.set).await?;
             search.toggle(&computed, |_, _| true).await?;
             search.settle().await?;
@@ -149,8 +153,8 @@ impl ArgumentChooser<'_> {
         Ok(search)
     }
 
-    /// Those of `blocks` that the provider fills in: without them, a plan to create the object has
-    /// them unknown. `valid` is a configuration that has them.
+    /// Finds which of `blocks` the provider fills in, by planning a create without them and seeing
+    /// which become unknown. `valid` is a valid set of arguments that includes them.
     async fn computed_among(
         &self,
         blocks: &[OptionalArgument],
@@ -194,8 +198,8 @@ impl ArgumentChooser<'_> {
             let is_new = fields.insert(key.into(), found.clone()).is_none();
             is_new.then(|| Value::Map(Arc::new(fields)))
         };
-        // A data source that takes only the `id` that the older SDK adds to all has no key to look
-        // up by.
+        // The older SDK adds an optional `id` to every data source. If that is the only argument,
+        // it is not a key to look up by.
         let mut attributes = self.block.attributes.iter();
         let takes_any = attributes.any(|(name, it)| !is_never_set(name, it));
         let keys = LOOKUP_KEYS.into_iter().filter(|_| takes_any);

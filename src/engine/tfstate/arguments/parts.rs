@@ -19,14 +19,15 @@ pub enum ArgumentKind {
     Zero,
     /// An optional attribute that the provider fills in if it is not set.
     Computed,
-    /// An optional block at the top. A schema does not say whether the provider fills it in.
+    /// An optional top-level block. A schema does not say whether the provider fills it in.
     Block,
 }
 
-/// The values of one kind at one place in a schema, in all elements of the lists on the way.
+/// One optional argument: the values of one kind at one path of attribute names, in every element
+/// of any list along that path.
 ///
-/// The order is one of preference: of two that conflict, `name` is kept rather than `name_prefix`,
-/// and either rather than a deprecated one.
+/// The derived order is the order of preference. Of two arguments that conflict, `name` is kept
+/// rather than `name_prefix`, and either rather than a deprecated one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OptionalArgument {
     pub kind: ArgumentKind,
@@ -53,7 +54,7 @@ pub fn configuration(
     Builder { is_set, names }.block(block, recorded)
 }
 
-/// Whether no configuration sets the attribute of this name at the top of an object.
+/// Whether a top-level attribute is one that a configuration never sets.
 pub fn is_never_set(name: &str, attribute: &Attribute) -> bool {
     attribute.is_read_only() || attribute.computed && NEVER_SET.contains(&name)
 }

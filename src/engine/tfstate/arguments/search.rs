@@ -38,7 +38,8 @@ impl ArgumentChooser<'_> {
             .map(|(planned, _)| planned))
     }
 
-    /// A plan with the number of its warnings, or else the refusal.
+    /// Plans `config`, and returns the plan with its number of warnings. The inner error is the
+    /// provider's refusal, and the outer one is any other failure.
     async fn plan(
         &self,
         prior: Option<&Object>,
@@ -100,8 +101,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The parts of a kind that are set, or those that could be set and are not. The preferred come
-    /// first.
+    /// The optional arguments of one kind that are set, or with `are_set` false those that could be
+    /// set and are not. The preferred ones come first.
     pub fn parts(&self, kind: ArgumentKind, are_set: bool) -> Vec<OptionalArgument> {
         let mut found = ArgumentSet::new();
         parts::configuration(
@@ -116,8 +117,8 @@ impl<'a> Search<'a> {
         found.into_iter().collect()
     }
 
-    /// Sets those of `parts` that are not set and leaves out the others, if `accept` holds of the
-    /// new verdict and the old.
+    /// Tries the current set with each of `parts` toggled. Keeps the result if `accept(new, old)`
+    /// holds for the two verdicts, and returns whether it did.
     pub async fn toggle(
         &mut self,
         parts: &[OptionalArgument],
@@ -137,7 +138,8 @@ impl<'a> Search<'a> {
         Ok(is_accepted)
     }
 
-    /// Toggles as many parts as `accept` allows, preferring earlier ones. Few fail, so it bisects.
+    /// Toggles as many of `parts` as `accept` allows, preferring earlier ones. Few are expected to
+    /// fail, so it tries them all at once and bisects.
     async fn toggle_most(
         &mut self,
         parts: &[OptionalArgument],
@@ -153,7 +155,8 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Sets each part of a kind that does no harm, and then those that lie inside them.
+    /// Sets each argument of one kind that does not make the verdict worse, and repeats that for
+    /// the arguments inside them.
     pub async fn widen(&mut self, kind: ArgumentKind) -> Result {
         let accept = |new: &ProviderVerdict, old: &ProviderVerdict| {
             let is_noise = kind == ArgumentKind::Zero && new.warns_more_than(old);
@@ -186,7 +189,7 @@ impl<'a> Search<'a> {
             .await
     }
 
-    /// Comes as near to no change as it can without leaving out an input or a block.
+    /// Gets as close as it can to a plan with no change, without leaving out an input or a block.
     pub async fn settle(&mut self) -> Result {
         if self.verdict.is_rejected() {
             let zeros = self.parts(ArgumentKind::Zero, true);
@@ -201,7 +204,8 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Leaves out each input that the provider rejects, and so must have recorded by itself.
+    /// Leaves out each input that the provider rejects. No configuration can have set such a value,
+    /// so the provider must have recorded it by itself.
     pub async fn drop_rejected_inputs(&mut self) -> Result {
         let (before, mut inputs) = (self.set.clone(), self.parts(ArgumentKind::Input, true));
         while let Some(input) = inputs.pop().filter(|_| self.verdict.is_rejected()) {

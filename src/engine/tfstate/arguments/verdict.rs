@@ -1,4 +1,5 @@
-//! A provider's verdict on a configuration, comparable by how near it comes to planning no change.
+//! A provider's verdict on a configuration. Verdicts are compared by how close they come to a plan
+//! with no change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +14,7 @@ type Complaints = BTreeSet<String>;
 #[derive(Clone, PartialEq)]
 pub enum ProviderVerdict {
     Invalid(Complaints),
-    /// It is valid, and the provider will not plan it.
+    /// The configuration is valid, but the provider refuses to plan it.
     Unplanned(Complaints),
     /// `differences` is zero if the plan changes nothing, or if the configuration was only
     /// validated.

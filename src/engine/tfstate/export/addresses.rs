@@ -8,7 +8,8 @@ use crate::engine::tfstate::owners::{InstanceField, local_name};
 use crate::model::{Address, AttrStep, Mode, ProviderSource};
 use crate::state::Facts;
 
-/// Bounds the ways to parse one address. Only one that repeats the word `module` has more.
+/// The most ways to parse one address that are tried. Only an address that repeats the word
+/// `module` has more.
 const MAX_READINGS: usize = 64;
 
 /// One `resource` or `data` block in one instance of a module.
@@ -24,9 +25,11 @@ pub struct ResourceName {
 pub type InstanceName = (ResourceName, Option<AttrStep>);
 
 impl ResourceName {
-    /// The OpenTofu names that an import would turn into this address, the likeliest first. In
-    /// `module.a.b.c.d` the record's type tells whether `b` is a key of the module or `d` one of
-    /// the resource. It is ambiguous only if a key is a word such as `module`, or that very type.
+    /// The OpenTofu names that an import would turn into this address, the likeliest first.
+    ///
+    /// In `module.a.b.c.d`, either `b` is an instance key of the module or `d` is one of the
+    /// resource, and the record's type tells which. The result is ambiguous only if a key is a word
+    /// such as `module`, or is the type's own name.
     pub fn candidates(address: &Address, facts: &Facts) -> Vec<InstanceName> {
         let (steps, is_data) = (address.steps(), facts.mode == Mode::Data);
         let read = |(steps, key): (&[AttrStep], Option<&AttrStep>)| {
@@ -63,8 +66,9 @@ impl ResourceName {
         })
     }
 
-    /// The name for an address that has no OpenTofu form: a resource of the root module, named by
-    /// all of the steps. A final index stays an index, as of a `count`.
+    /// Makes up a name for an address that has no OpenTofu form. It is a resource of the root
+    /// module, whose name joins all of the steps. A final index stays an index, as if the resource
+    /// had `count`.
     pub fn flat(address: &Address, facts: &Facts) -> InstanceName {
         let (steps, key) = match address.steps() {
             [rest @ .., index @ AttrStep::Index(_)] => (rest, Some(index.clone())),
@@ -88,7 +92,7 @@ impl ResourceName {
         calls.collect::<Vec<_>>().join(".")
     }
 
-    /// As a dependency is named: with no key anywhere.
+    /// The name without any instance key, which is how a tfstate names a dependency.
     pub fn keyless(&self) -> String {
         let calls = self.module.iter().flat_map(|(name, _)| ["module", name]);
         calls.chain(self.labels()).collect::<Vec<_>>().join(".")
@@ -170,7 +174,7 @@ pub fn free_name(name: &str, is_free: impl Fn(&str) -> bool) -> String {
     other.flatten().unwrap_or_else(|| name.to_owned())
 }
 
-/// The provider block for each instance that has made a record.
+/// Chooses the OpenTofu provider block for each provider instance that owns a record.
 pub struct ProviderBlocks {
     imported: BTreeMap<Address, ProviderBlock>,
     /// The names of the instances' fields, by provider (at the default host) and module.

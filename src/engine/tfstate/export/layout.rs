@@ -27,9 +27,9 @@ pub struct ExportLayout<'a> {
 }
 
 impl<'a> ExportLayout<'a> {
-    /// Names the records. Addresses that HCL can express go first, so that no other takes their
-    /// names. If one is ambiguous, the other records of its module tell whether that module has
-    /// keys.
+    /// Names the records. Addresses that HCL can express are named first, so that no made-up name
+    /// takes theirs. If an address is ambiguous, the other records of its module show whether that
+    /// module has instance keys.
     pub fn of(
         records: &'a [(&'a Record, ProviderSource)],
         blocks: &ProviderBlocks,

@@ -72,8 +72,8 @@ pub async fn export(
     }
     let outputs = outputs(snapshot.outputs(), &mut layout.renamed);
 
-    // Continue the imported state's lineage, so that OpenTofu accepts this one unless its own has
-    // moved on.
+    // Continue the imported state's lineage with the next serial. OpenTofu then accepts this state,
+    // unless its own has changed since the import.
     let Revision { lineage, serial } = origin::last_import(&log).map_or_else(
         || Revision {
             lineage: snapshot
@@ -143,8 +143,8 @@ fn instance(
     }))
 }
 
-/// The key of a deposed object: eight hexadecimal digits. pravo's are too, unless the record was
-/// renamed.
+/// The key of a deposed object, which OpenTofu requires to have eight characters. pravo's own keys
+/// do. If the record was renamed and has no such key, one is derived from its name.
 fn deposed_key(address: &Address) -> String {
     match DeposedKey::of(address) {
         Some(DeposedKey(key)) if key.len() == 8 => key.to_owned(),

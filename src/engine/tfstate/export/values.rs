@@ -33,7 +33,8 @@ pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<J
     let stored = TfstateObject::new(&object.value, &object.dynamics, ty);
     let mut paths = marks(&resource.values, &schema.block, &stored.bare);
     paths.extend(schema.block.paths_where(&stored.bare, &|it| it.sensitive));
-    // An imported record also has each path as it leads through the wrappers of dynamic values.
+    // An imported record lists a path into a dynamic value twice, with and without the wrapper's
+    // `value` step. Keep the one that exists in the unwrapped value.
     paths.retain(|path| stored.bare.at(path).is_some());
     let paths: BTreeSet<_> = paths
         .iter()

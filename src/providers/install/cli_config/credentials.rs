@@ -13,7 +13,7 @@ use crate::providers::install::error::{HelperError, InstallProblem, TokenAdvice}
 use crate::providers::install::{Platform, version};
 use crate::providers::plugin::hide_variables;
 
-/// Hosts are named as [`host_name`] names them.
+/// The tokens for registries and mirrors. Every host is normalized by [`host_name`].
 #[derive(Default)]
 pub struct Credentials {
     variables: BTreeMap<String, SecretString>,
@@ -47,8 +47,8 @@ impl Credentials {
         }
     }
 
-    /// Makes the `TF_TOKEN_` variable of a host name also apply to `host`, which has a port, unless
-    /// that has a variable of its own.
+    /// Gives `host`, which has a port, the `TF_TOKEN_` variable of the same name without the port,
+    /// unless it has a variable of its own.
     pub(super) fn extend_to_port(&mut self, host: &str) {
         let without_port = host.rsplit_once(':');
         if let Some(token) = without_port.and_then(|(name, _)| self.variables.get(name).cloned()) {

@@ -1,4 +1,4 @@
-//! The reader of the CLI configuration under [`crate::fuzz`].
+//! Fuzzes the reader of the CLI configuration, using [`crate::fuzz`].
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -81,7 +81,8 @@ impl MethodRule {
     /// Parses one method's block. Unknown arguments are ignored, as they are by OpenTofu.
     fn read(kind: &str, block: &ConfigNode) -> Result<MethodRule, ConfigError> {
         let place = &block.place;
-        // A label, or a missing brace, would otherwise hide an `exclude` or the next method.
+        // Reject nested blocks. A label or a missing brace makes one, which would silently hide an
+        // `exclude` or the next method.
         if let Some((_, inner)) = block.entries()?.iter().find(|(_, node)| node.is_block()) {
             return Err((inner.place).expected("a method with no label and no block inside it"));
         }

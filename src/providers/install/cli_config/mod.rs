@@ -67,7 +67,8 @@ impl CliConfig {
         (config.plugin_caches).extend(environment.at_home(".terraform.d/plugin-cache"));
         if let Some(mirror) = own_mirror {
             config.installation = None;
-            // A token belongs to a host and its port, but few shells can name such a variable.
+            // A token belongs to a host and its port, but few shells allow a colon in a variable's
+            // name. So the mirror also takes the variable without the port.
             config.credentials.extend_to_port(authority(mirror));
         }
         config

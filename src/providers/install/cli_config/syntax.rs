@@ -149,7 +149,8 @@ enum Token {
     Quoted,
     #[regex(r"[A-Za-z0-9_.+-]+")]
     Word,
-    /// Comments are tokens, because a skip pattern for them would use stack for each character.
+    /// Comments are tokens, because a logos skip pattern would use a stack frame for each of their
+    /// characters.
     #[regex("#|//", rest_of_line)]
     #[token("/*", rest_of_comment)]
     Comment,
