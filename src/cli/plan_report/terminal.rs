@@ -49,7 +49,7 @@ pub fn heading(report: &PlanReport) -> Text {
     );
     fact(Tone::Plain, "approved", Some(listed(report.approved_by())));
     for reason in report.applicability.iter().flat_map(|it| &it.reasons) {
-        fact(Tone::Bad, "stale", Some(reason.clone()));
+        fact(Tone::Bad, "stale", Some(reason.to_string()));
     }
     for warning in report.all_warnings() {
         fact(Tone::Caution, "warning", Some(warning));

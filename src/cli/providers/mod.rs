@@ -48,7 +48,7 @@ impl From<SetupError> for Failure {
     fn from(error: SetupError) -> Failure {
         match error {
             SetupError::Root(error) => error.into(),
-            SetupError::Unknown(message) => Failure::new(Exit::Invalid, message),
+            SetupError::Unknown(error) => Failure::new(Exit::Invalid, error),
             other => Failure::error(other),
         }
     }

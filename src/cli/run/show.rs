@@ -90,7 +90,9 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
         .transpose()?;
     let applicability =
         loaded.applicability(&snapshot, root_fingerprint.as_ref(), context.variables());
-    let (status, stale) = (applicability.status, applicability.reasons.clone());
+    let status = applicability.status;
+    let stale = Vec::from_iter(applicability.reasons.iter().map(ToString::to_string));
+    let stale_error = (!stale.is_empty()).then(|| RunError::stale(&applicability.reasons));
     let mut plan_report = PlanReport::of_saved(&loaded, applicability, state).await?;
     (plan_report.origin.name).get_or_insert_with(|| name.display().to_string());
     // An applied plan is not judged again by the present policies. The log names those that judged
@@ -125,7 +127,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
     terminal::conclusion(&plan_report.review).for_each(|line| context.progress(line));
     let refusals = [
         loaded.require_sealed(&snapshot).err(),
-        (!stale.is_empty()).then(|| RunError::stale(stale)),
+        stale_error,
         submitted.and_then(|it| it.accept().err()),
     ];
     refusals.iter().flatten().for_each(|it| context.warn(it));

@@ -1,9 +1,11 @@
 //! Finds a provider or one of its types by the name that a user typed.
 
+use std::fmt;
+
 use pravo_cue::nearest;
 
 use super::{ProviderRequirement, SelectedProvider, Setup, SetupError};
-use crate::model::{Mode, ProviderSource};
+use crate::model::{Mode, ProviderSource, SourceError};
 use crate::providers::Package;
 
 /// A resource type, data source, ephemeral resource or function.
@@ -11,6 +13,51 @@ pub struct Member {
     pub package: Package,
     pub mode: Mode,
     pub name: String,
+}
+
+/// Why a name that the user typed matches no provider or type.
+#[derive(Debug, thiserror::Error)]
+pub enum LookupError {
+    #[error(transparent)]
+    Source(SourceError),
+    #[error("the root has no provider {name:?}; it has {}", list_or_none(.declared))]
+    NoProvider { name: String, declared: Vec<String> },
+    #[error("no provider of the root has a type {name:?}{hint}")]
+    NoTypeInRoot { name: String, hint: TypeHint },
+    #[error("provider {provider} has no type {name:?}{hint}")]
+    NoTypeInProvider {
+        provider: String,
+        name: String,
+        hint: TypeHint,
+    },
+}
+
+/// Advice for a type that was not found. Its text ends the error message.
+#[derive(Debug)]
+pub enum TypeHint {
+    None,
+    Nearest(String),
+    /// There were no types to search, as happens outside a root.
+    NameTheProvider,
+}
+
+impl fmt::Display for TypeHint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            TypeHint::None => Ok(()),
+            TypeHint::Nearest(nearest) => write!(f, "; did you mean {nearest:?}?"),
+            TypeHint::NameTheProvider => {
+                f.write_str("; outside a root, write NAMESPACE/PROVIDER/TYPE")
+            }
+        }
+    }
+}
+
+fn list_or_none(names: &[String]) -> String {
+    match names {
+        [] => "none".to_owned(),
+        _ => names.join(", "),
+    }
 }
 
 impl Setup<'_> {
@@ -29,18 +76,11 @@ impl Setup<'_> {
         {
             return Ok(self.select(requirement)?);
         }
-        let names: Vec<&str> = requirements
-            .iter()
-            .map(|requirement| &*requirement.local_name)
-            .collect();
-        let has = if names.is_empty() {
-            "none".to_owned()
-        } else {
-            names.join(", ")
-        };
-        Err(SetupError::Unknown(format!(
-            "the root has no provider {local_name:?}; it has {has}"
-        )))
+        let declared = requirements.iter().map(|it| it.local_name.clone());
+        Err(SetupError::Unknown(LookupError::NoProvider {
+            name: local_name.to_owned(),
+            declared: declared.collect(),
+        }))
     }
 
     /// Finds the types and functions that match each query, which is `TYPE`, `LOCAL_NAME/TYPE` or
@@ -72,7 +112,7 @@ impl Setup<'_> {
             selected.collect::<Result<_, _>>()?
         } else if scope.contains('/') {
             let source = scope.parse::<ProviderSource>();
-            let source = source.map_err(|cause| SetupError::Unknown(cause.to_string()))?;
+            let source = source.map_err(LookupError::Source)?;
             vec![self.installer.newest(&source)?]
         } else {
             vec![self.provider_among(requirements, scope)?.package]
@@ -94,16 +134,18 @@ impl Setup<'_> {
             return Ok(found);
         }
         let hint = match nearest(name, others.iter().map(|member| &*member.name)) {
-            Some(nearest) => format!("; did you mean {nearest:?}?"),
-            None if others.is_empty() => "; outside a root, write NAMESPACE/PROVIDER/TYPE".into(),
-            None => String::new(),
+            Some(nearest) => TypeHint::Nearest(nearest.to_owned()),
+            None if others.is_empty() => TypeHint::NameTheProvider,
+            None => TypeHint::None,
         };
-        let subject = match scope {
-            "" => "no provider of the root has a".to_owned(),
-            _ => format!("provider {scope} has no"),
-        };
-        Err(SetupError::Unknown(format!(
-            "{subject} type {name:?}{hint}"
-        )))
+        let name = name.to_owned();
+        Err(SetupError::Unknown(match scope {
+            "" => LookupError::NoTypeInRoot { name, hint },
+            _ => LookupError::NoTypeInProvider {
+                provider: scope.to_owned(),
+                name,
+                hint,
+            },
+        }))
     }
 }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use pravo_cue::load::{ModuleVersion, Tags, read_source};
 
+use self::lookup::LookupError;
 pub use self::lookup::Member;
 pub use self::requirements::{ProviderRequirement, ProviderRequirements};
 use super::root::RootError;
@@ -34,8 +35,8 @@ pub enum SetupError {
     #[error(transparent)]
     Provider(#[from] providers::Error),
     /// The user named a provider or a type that does not exist.
-    #[error("{0}")]
-    Unknown(String),
+    #[error(transparent)]
+    Unknown(#[from] LookupError),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

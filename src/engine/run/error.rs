@@ -8,7 +8,7 @@ use pravo_cue::{Diagnostic, Diagnostics};
 use super::judge::Refusal;
 use super::plan::MoveError;
 use super::remote::TfstateReadError;
-use super::saved::PlanFormatError;
+use super::saved::{PlanFormatError, StaleCause};
 use crate::engine::root::{ConditionKind, RootError};
 use crate::model::Address;
 use crate::policy::RuleError;
@@ -210,8 +210,12 @@ pub enum RunError {
 }
 
 impl RunError {
-    pub fn stale(reasons: impl IntoIterator<Item = String>) -> RunError {
-        let reasons = reasons.into_iter().map(state::StaleReason::External);
+    /// The error for a stale plan. It is the state's own error, so that callers handle all stale
+    /// plans alike. The state knows nothing of roots, so it gets each cause as text.
+    pub fn stale(causes: &[StaleCause]) -> RunError {
+        let reasons = causes
+            .iter()
+            .map(|it| state::StaleReason::External(it.to_string()));
         state::Error::Stale(reasons.collect()).into()
     }
 

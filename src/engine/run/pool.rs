@@ -15,6 +15,7 @@ use tokio::sync::OnceCell;
 
 use super::evaluation::Evaluation;
 use super::reporter::Reporter;
+use super::saved::StaleCause;
 use super::{Interrupt, Result, RootFingerprint, RunError, evaluated_node};
 use crate::engine::catalog::add_schemas;
 use crate::engine::root::ProviderInstance;
@@ -152,7 +153,7 @@ impl ProviderPool {
 
     fn instance(&self, key: &str) -> Result<Arc<ProviderInstance>> {
         let instance = self.evaluation.root().instance(key).cloned();
-        instance.ok_or_else(|| RunError::stale([format!("the provider {key} is not declared")]))
+        instance.ok_or_else(|| RunError::stale(&[StaleCause::ProviderUndeclared(key.to_owned())]))
     }
 
     /// A declared instance, configured with the results filled in so far.

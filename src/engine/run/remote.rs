@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evaluation::Evaluation;
 use super::reporter::Reporter;
+use super::saved::StaleCause;
 use super::{Result, RunError};
 use crate::engine::tfstate::{self, FetchError, TfstateError, TfstateLocation};
 use crate::model::{Address, AttrPath, Value};
@@ -132,9 +133,10 @@ impl RemoteOutputReader {
         let mut outputs = planned.iter().flat_map(|planned| &planned.outputs);
         if let Some((name, _)) = outputs.find(|(name, old)| reading.outputs.get(*name) != Some(old))
         {
-            return Err(RunError::stale([format!(
-                "the output {name} of {address} changed since the plan was made"
-            )]));
+            return Err(RunError::stale(&[StaleCause::RemoteOutput {
+                name: name.clone(),
+                address: address.clone(),
+            }]));
         }
         self.read.borrow_mut().insert(address.clone(), reading);
         Ok(())

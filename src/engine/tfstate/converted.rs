@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::TfstateError;
 use super::document::{self, Document};
 use super::names::{self, ProviderBlock};
 use super::origin::Revision;
 use super::owners::Owner;
+use super::{ResourceProblem, TfstateError};
 use crate::engine::root::Root;
 use crate::model::{Address, AttrStep, DynamicEncoding, Mode, ProviderSource, References};
 use crate::state::{DeposedKey, Facts, Lifecycle, Outputs, Resource, Values};
@@ -133,16 +133,16 @@ impl Unlinked {
             TfstateError::Resource { resource, cause }
         };
         let (mut steps, keyless) =
-            names::module(module).ok_or_else(|| refuse("its module path is malformed"))?;
+            names::module(module).ok_or_else(|| refuse(ResourceProblem::ModulePath))?;
         let labels: &[&str] = match mode {
             Mode::Managed => &[type_name, name],
             Mode::Data => &["data", type_name, name],
             Mode::Ephemeral | Mode::Call => {
-                return Err(refuse("its mode is neither managed nor data"));
+                return Err(refuse(ResourceProblem::Mode));
             }
         };
         steps.extend(labels.iter().copied().map(AttrStep::from));
-        let group = Address::new(steps).ok_or_else(|| refuse("it has no address"))?;
+        let group = Address::new(steps).ok_or_else(|| refuse(ResourceProblem::NoAddress))?;
         let deposed = instance
             .deposed
             .as_ref()
@@ -154,21 +154,19 @@ impl Unlinked {
             .or(resource.provider.as_deref());
         let provider = provider
             .and_then(ProviderBlock::parse)
-            .ok_or_else(|| refuse("its provider is malformed"))?;
+            .ok_or_else(|| refuse(ResourceProblem::Provider))?;
         let attributes = instance
             .attributes
             .clone()
             .filter(|value| value.as_map().is_some());
         let values = Values {
-            attributes: attributes.ok_or_else(|| {
-                refuse("it has no attributes in JSON; refresh it with OpenTofu first")
-            })?,
+            attributes: attributes.ok_or_else(|| refuse(ResourceProblem::NoAttributes))?,
             sensitive: instance.sensitive_paths(),
             imported_sensitive: instance.sensitive_paths(),
             types: DynamicEncoding::Wrapped,
             private: BASE64_STANDARD
                 .decode(&instance.private)
-                .map_err(|_| refuse("its private data is not base64"))?,
+                .map_err(|_| refuse(ResourceProblem::PrivateData))?,
             identity: instance.identity.clone(),
             identity_version: instance.identity_schema_version,
             ..Values::default()

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use pravo_cue::is_plain_label;
 
-use super::TfstateError;
 use super::arguments::{ArgumentChooser, Arguments, IDENTIFIERS, Neighbours};
 use super::converted::{ConvertedObject, ConvertedState};
 use super::expressions::{GeneratedKind, GeneratedStrings};
 use super::starter::{Starter, top_name};
+use super::{ResourceProblem, TfstateError};
 use crate::engine::root::ProviderInstance;
 use crate::engine::run::object_of;
 use crate::model::{
@@ -310,11 +310,11 @@ fn recorded(object: &ConvertedObject, schema: &Schema) -> MarkedValue {
     MarkedValue { value, sensitive }
 }
 
-fn why_undeclarable(step: &AttrStep) -> Option<&'static str> {
+fn why_undeclarable(step: &AttrStep) -> Option<ResourceProblem> {
     match step {
-        AttrStep::Index(index) if *index > MAX_INDEX => Some("its index is too large for a list"),
+        AttrStep::Index(index) if *index > MAX_INDEX => Some(ResourceProblem::IndexTooLarge),
         AttrStep::Key(key) if matches!(&**key, "$kind" | "$from") => {
-            Some("its key has a meaning in a root; rename it with \"tofu state mv\"")
+            Some(ResourceProblem::ReservedKey)
         }
         _ => None,
     }

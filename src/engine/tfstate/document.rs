@@ -111,13 +111,18 @@ impl From<Output> for state::Output {
     }
 }
 
-/// A JSON error without the value that serde quotes in it, which may be a secret.
+/// A JSON error without the value that serde quotes in it, which may be a secret. It holds text
+/// because serde offers no more than that, and the original error would show the value in `Debug`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct RedactedJsonError(String);
+
 fn malformed(error: serde_json::Error) -> TfstateError {
     let cause = error.to_string();
-    TfstateError::Malformed(match cause.rsplit_once(", expected ") {
+    TfstateError::Malformed(RedactedJsonError(match cause.rsplit_once(", expected ") {
         Some((_, expected)) => format!("expected {expected}"),
         None => cause,
-    })
+    }))
 }
 
 impl Instance {

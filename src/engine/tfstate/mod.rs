@@ -30,6 +30,7 @@ pub use starter::Starter;
 
 use pravo_cue::Diagnostics;
 
+use self::document::RedactedJsonError;
 use crate::model::Address;
 use crate::providers;
 use crate::state::{self, TxnId};
@@ -37,7 +38,7 @@ use crate::state::{self, TxnId};
 #[derive(Debug, thiserror::Error)]
 pub enum TfstateError {
     #[error("it is not a state in JSON: {0}")]
-    Malformed(String),
+    Malformed(RedactedJsonError),
     #[error("it has no \"version\", so it is not a state; \"tofu state pull\" prints one")]
     NotAState,
     #[error(
@@ -51,7 +52,7 @@ pub enum TfstateError {
     #[error("{resource}: {cause}")]
     Resource {
         resource: String,
-        cause: &'static str,
+        cause: ResourceProblem,
     },
     #[error("it has two objects at {0}")]
     Duplicate(Address),
@@ -84,4 +85,25 @@ pub enum TfstateError {
     Install(#[from] providers::InstallError),
     #[error(transparent)]
     State(#[from] state::Error),
+}
+
+/// Why one resource cannot be imported or exported.
+#[derive(Debug, thiserror::Error)]
+pub enum ResourceProblem {
+    #[error("its module path is malformed")]
+    ModulePath,
+    #[error("its mode is neither managed nor data")]
+    Mode,
+    #[error("it has no address")]
+    NoAddress,
+    #[error("its provider is malformed")]
+    Provider,
+    #[error("it has no attributes in JSON; refresh it with OpenTofu first")]
+    NoAttributes,
+    #[error("its private data is not base64")]
+    PrivateData,
+    #[error("its index is too large for a list")]
+    IndexTooLarge,
+    #[error("its key has a meaning in a root; rename it with \"tofu state mv\"")]
+    ReservedKey,
 }

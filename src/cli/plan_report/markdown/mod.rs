@@ -235,7 +235,7 @@ fn alerts(page: &mut MarkdownPage, report: &PlanReport) {
     let opening = "> [!CAUTION]\n> **This plan is stale.**\n";
     page.list(
         opening,
-        stale.iter().map(item),
+        stale.iter().map(|reason| item(&reason.to_string())),
         NOTES_BUDGET,
         overflow_note("reason"),
     );

@@ -19,7 +19,7 @@ pub(super) fn select_changes(
     let differences =
         plan.differences_from(&runner.pool.fingerprint()?, runner.evaluation.variables());
     if !differences.is_empty() {
-        return Err(RunError::stale(differences));
+        return Err(RunError::stale(&differences));
     }
     let mut selected = loaded.progress.remaining();
     if !request.only.is_empty() {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Applier;
+use super::steps::Divergence;
 use crate::engine::run::Result;
 use crate::engine::run::order::ApplyOrder;
 use crate::engine::run::pool::ProviderBinding;
@@ -86,8 +87,7 @@ impl Applier<'_> {
                 .digest
                 .is_some_and(|now| now != *planned)
             {
-                let cause = "its configuration is not the one that was planned";
-                return Err(self.diverged(&node.address, cause));
+                return Err(self.diverged(&node.address, Divergence::ConfigurationChanged));
             }
         }
         let steps = recreated.iter().map(|record| record.address.clone());
@@ -136,7 +136,7 @@ impl Applier<'_> {
             .read(address, &record.resource, &binding)
             .await?
         {
-            Some(_) => Err(self.diverged(address, "the plan found its object gone, but it exists")),
+            Some(_) => Err(self.diverged(address, Divergence::ObjectExists)),
             None => Ok(()),
         }
     }

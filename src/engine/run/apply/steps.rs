@@ -15,7 +15,16 @@ use crate::model::{Address, Mode};
 use crate::providers;
 use crate::state::Snapshot;
 
-const UNDECLARED: &str = "the plan changes it, but it is not declared now";
+/// How a node turns out to differ from the plan during the apply.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Divergence {
+    #[error("the plan changes it, but it is not declared now")]
+    Undeclared,
+    #[error("its configuration is not the one that was planned")]
+    ConfigurationChanged,
+    #[error("the plan found its object gone, but it exists")]
+    ObjectExists,
+}
 
 impl Applier<'_> {
     /// Whether the root has to be evaluated again.
@@ -76,7 +85,7 @@ impl Applier<'_> {
             .iter()
             .filter(|at| self.pending.contains_key(at));
         if let Some(lost) = selected.find(|at| !self.finished.borrow().contains(at)) {
-            return Err(self.diverged(lost, UNDECLARED));
+            return Err(self.diverged(lost, Divergence::Undeclared));
         }
         if self.is_whole() && !self.plan.document.destroy {
             self.runner.evaluation.root().check()?;
@@ -177,7 +186,7 @@ impl Applier<'_> {
             }
         } else if let Some(change) = self.selected_change(address).filter(|it| !it.removes()) {
             if runner.evaluation.root().has_disappeared(address) {
-                return Err(self.diverged(address, UNDECLARED));
+                return Err(self.diverged(address, Divergence::Undeclared));
             }
             self.require_decided(&node, ConditionKind::Pre)?;
             self.make_change(&node, change, slot).await?;
@@ -208,7 +217,7 @@ impl Applier<'_> {
         }
     }
 
-    pub(super) fn diverged(&self, address: &Address, cause: &str) -> RunError {
+    pub(super) fn diverged(&self, address: &Address, cause: Divergence) -> RunError {
         let said = providers::Diagnostic {
             summary: format!("{cause}; run \"pravo plan\" again"),
             detail: String::new(),

@@ -24,7 +24,7 @@ pub use accepted::{AcceptedPlan, JudgedPlan};
 pub use file::PlanFile;
 pub use format::PlanFormatError;
 pub use progress::{PlanStatus, Progress};
-pub use staleness::{Applicability, RootFingerprint};
+pub use staleness::{Applicability, RootFingerprint, StaleCause};
 
 use super::{Result, RunError, remote};
 use crate::engine::root::{PublicTags, Variable};

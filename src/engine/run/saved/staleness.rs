@@ -8,9 +8,9 @@ use pravo_cue::load::Tags;
 use super::{LoadedPlan, PlanStatus, SavedPlan};
 use crate::engine::root::{Root, Variables};
 use crate::engine::run::{Result, RunError};
-use crate::model::ProviderSource;
+use crate::model::{Address, ProviderSource};
 use crate::providers::Installer;
-use crate::state::Snapshot;
+use crate::state::{PlanId, Snapshot, StaleReason};
 
 /// The files and provider versions that a plan depends on. To compare them with a plan's, the root
 /// must be loaded with that plan's tags.
@@ -24,9 +24,38 @@ pub struct RootFingerprint {
 pub struct Applicability {
     pub status: PlanStatus,
     /// Why an apply of all that is left would be refused as stale.
-    pub reasons: Vec<String>,
+    pub reasons: Vec<StaleCause>,
     /// Whether the root failed to load, so that the plan was compared only with the state.
     pub is_unchecked: bool,
+}
+
+/// Why a saved plan can no longer be applied.
+#[derive(Debug, thiserror::Error)]
+pub enum StaleCause {
+    #[error("the configuration changed since the plan was made ({0} added)")]
+    FileAdded(String),
+    #[error("the configuration changed since the plan was made ({0} removed)")]
+    FileRemoved(String),
+    #[error("the configuration changed since the plan was made ({0} changed)")]
+    FileChanged(String),
+    #[error("the provider {provider} is version {version}, and the plan was made with {planned}")]
+    ProviderVersion {
+        provider: ProviderSource,
+        version: String,
+        planned: String,
+    },
+    #[error("the provider {0} is not declared")]
+    ProviderUndeclared(String),
+    #[error("the environment variable {0} changed since the plan was made")]
+    Variable(String),
+    #[error("the output {name} of {address} changed since the plan was made")]
+    RemoteOutput { name: String, address: Address },
+    /// The id is `None` for a plan in a file.
+    #[error("{} expired at {at}", .id.as_ref().map_or("the plan", PlanId::as_str))]
+    Expired { id: Option<PlanId>, at: Timestamp },
+    /// The state has changed in a way that affects the plan.
+    #[error("{0}")]
+    State(StaleReason),
 }
 
 impl RootFingerprint {
@@ -44,34 +73,32 @@ impl RootFingerprint {
 }
 
 impl SavedPlan {
-    /// How a checkout and an environment differ from those that it was made in.
+    /// How the root and the environment differ from those that the plan was made with.
     pub(in crate::engine::run) fn differences_from(
         &self,
         now: &RootFingerprint,
         environment: &Variables,
-    ) -> Vec<String> {
+    ) -> Vec<StaleCause> {
         let names = BTreeSet::from_iter(now.files.keys().chain(self.files.keys()));
         let files = names.into_iter().filter_map(|name| {
-            let what = match (self.files.get(name), now.files.get(name)) {
-                (old, new) if old == new => return None,
-                (None, _) => "added",
-                (_, None) => "removed",
-                _ => "changed",
-            };
-            Some(format!(
-                "the configuration changed since the plan was made ({name} {what})"
-            ))
+            match (self.files.get(name), now.files.get(name)) {
+                (old, new) if old == new => None,
+                (None, _) => Some(StaleCause::FileAdded(name.clone())),
+                (_, None) => Some(StaleCause::FileRemoved(name.clone())),
+                _ => Some(StaleCause::FileChanged(name.clone())),
+            }
         });
         let providers = now.versions.iter().filter_map(|(source, version)| {
             let planned = self.versions.get(source).filter(|&old| old != version)?;
-            Some(format!(
-                "the provider {source} is version {version}, and the plan was made with {planned}"
-            ))
+            Some(StaleCause::ProviderVersion {
+                provider: source.clone(),
+                version: version.clone(),
+                planned: planned.clone(),
+            })
         });
         let changed = (self.variables.iter()).filter(|it| it.differs_in(environment));
         let variables = BTreeSet::from_iter(changed.map(|it| &it.name)).into_iter();
-        let variables = variables
-            .map(|name| format!("the environment variable {name} changed since the plan was made"));
+        let variables = variables.cloned().map(StaleCause::Variable);
         files.chain(providers).chain(variables).collect()
     }
 }
@@ -108,7 +135,7 @@ impl LoadedPlan {
         };
         reasons.splice(0..0, expiry);
         let in_state = self.progress.expectations().stale_reasons(snapshot);
-        reasons.extend(in_state.iter().map(ToString::to_string));
+        reasons.extend(in_state.into_iter().map(StaleCause::State));
         Applicability {
             status,
             reasons,
@@ -127,13 +154,15 @@ impl LoadedPlan {
     /// Fails as [`LoadedPlan::require_sealed`] does, and if the plan has expired.
     pub(in crate::engine::run) fn require_valid(&self, snapshot: &Snapshot) -> Result<()> {
         self.require_sealed(snapshot)?;
-        (self.expiry()).map_or(Ok(()), |expiry| Err(RunError::stale([expiry])))
+        (self.expiry()).map_or(Ok(()), |expiry| Err(RunError::stale(&[expiry])))
     }
 
-    fn expiry(&self) -> Option<String> {
+    fn expiry(&self) -> Option<StaleCause> {
         let is_up =
             |expires: &Timestamp| *expires <= Timestamp::now() && !self.progress.is_fully_applied();
-        let name = self.id.as_ref().map_or("the plan", |id| id.as_str());
-        Some(format!("{name} expired at {}", self.expires.filter(is_up)?))
+        Some(StaleCause::Expired {
+            id: self.id.clone(),
+            at: self.expires.filter(is_up)?,
+        })
     }
 }

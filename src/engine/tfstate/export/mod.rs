@@ -11,8 +11,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value as Json, json};
 
-use super::TfstateError;
 use super::origin::{self, Revision};
+use super::{ResourceProblem, TfstateError};
 use crate::model::{Address, AttrStep, ProviderSource, Schema, Type};
 use crate::providers::{self, Package, tofu_locked};
 use crate::state::{DeposedKey, Digest, Outputs, Record, Snapshot, State};
@@ -107,7 +107,7 @@ fn with_sources(snapshot: &Snapshot) -> Result<Vec<(&Record, ProviderSource)>, T
         let source = record.resource.facts.provider_source.parse();
         let source = source.map_err(|_| TfstateError::Resource {
             resource: record.address.to_string(),
-            cause: "its provider is malformed",
+            cause: ResourceProblem::Provider,
         })?;
         Ok((&**record, source))
     });

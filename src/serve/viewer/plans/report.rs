@@ -42,6 +42,8 @@ pub fn describe(workspace: &Workspace, view: &StateView, opened: &OpenedPlan) ->
             (judged["ruling"], judged["gist"]) = (json!(reviewed.ruling), json!(reviewed.gist()));
             judged
         });
+    let stale = report.applicability.iter().flat_map(|it| &it.reasons);
+    let stale = Vec::from_iter(stale.map(ToString::to_string));
     let outputs = (report.outputs.iter()).flat_map(|output| {
         output.diff_of(
             |value| redactor.redact_without_schema(&value),
@@ -73,7 +75,7 @@ pub fn describe(workspace: &Workspace, view: &StateView, opened: &OpenedPlan) ->
         "tags": Vec::from_iter(tags),
         "approved_by": report.approved_by(),
         "totals": report.totals(),
-        "stale": scrubbed(redactor, report.applicability.iter().flat_map(|it| &it.reasons)),
+        "stale": scrubbed(redactor, &stale),
         "warnings": scrubbed(redactor, &report.all_warnings()),
         "hints": scrubbed(redactor, &report.hints),
         "policy_edits": Vec::from_iter(report.policy_edits.iter().map(policy_edit)),
