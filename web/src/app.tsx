@@ -4,10 +4,10 @@ import type { ComponentType } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Epoch } from "./api/client";
 import type { Overview } from "./api/types";
-import { useWatch } from "./api/watch";
-import { Scope, useKeptScroll } from "./kept";
+import { useOverviewPolling } from "./api/watch";
+import { Scope, useScrollRestoration } from "./history-state";
 import { useKeys } from "./keys";
-import { type Route, to, useRoute, visit } from "./route";
+import { navigate, type Route, to, useRoute } from "./route";
 import { toggleTheme } from "./theme";
 import { Help } from "./ui/help";
 import { Icon } from "./ui/icon";
@@ -39,11 +39,11 @@ const TABS: Tab[] = [
 
 export function App() {
   const route = useRoute();
-  const { data: overview, error, epoch } = useWatch();
+  const { data: overview, error, epoch } = useOverviewPolling();
   const help = useRef<HTMLDialogElement>(null);
   // In a narrow window `main` scrolls as a whole, instead of each pane.
   const main = useRef<HTMLElement>(null);
-  useKeptScroll("main", main);
+  useScrollRestoration("main", main);
   const tab = route.ps ? STUDIO : (TABS.find(({ home }) => home.view === route.view) ?? POLICIES);
   // The open policy stays selected between Policies and Studio, and the plan between Plans and
   // Picture.
@@ -55,7 +55,7 @@ export function App() {
   const go = (there: Route) => {
     // A tab's link that kept the focus would take the next Enter.
     (document.activeElement as HTMLElement | null)?.blur();
-    visit(there);
+    navigate(there);
   };
   useKeys({
     ...Object.fromEntries(TABS.map((other) => [other.key, () => go(routeTo(other))])),

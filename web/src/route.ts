@@ -1,8 +1,8 @@
 // Routing. The URL says what is shown, so every view can be linked to and gone back to. How it is
-// shown (what is unfolded or scrolled) is saved with the entry in the browser's history, a `Step`.
+// shown (what is unfolded or scrolled) is saved with the entry in the browser's history.
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { recallStep, rememberStep } from "./storage";
+import { readHistoryEntry, writeHistoryEntry } from "./storage";
 
 type Parameter =
   | "view"
@@ -30,36 +30,36 @@ const CHANGED = "routechange";
 /** Limits rewrites of the URL. Browsers ignore or refuse them at the rate of a held key. */
 const BURST = { writes: 2, ms: 1000 };
 
-interface Step {
+interface HistoryEntry {
   id: string;
   /** The URL may briefly lag behind this, so a reload starts from here. */
   route: Route;
   kept: Record<string, unknown>;
 }
 
-/** The storage key for the id of this tab's most recent step. */
+/** The storage key for the id of this tab's most recent entry. */
 const LATEST = "latest";
 
-let step = enter(history.state ?? (isReload() ? recallStep(LATEST) : null));
+let entry = enter(history.state ?? (isReload() ? readHistoryEntry(LATEST) : null));
 let recentWrites = 0;
 
 function routeInUrl(): Route {
   return Object.fromEntries(new URLSearchParams(location.search));
 }
 
-function newStep(route: Route): Step {
+function newEntry(route: Route): HistoryEntry {
   return { id: crypto.randomUUID(), route, kept: {} };
 }
 
-/** A browser forgets the step's id if the URL is rewritten during a reload. */
+/** A browser forgets the entry's id if the URL is rewritten during a reload. */
 function isReload(): boolean {
   const [load] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   return load?.type === "reload";
 }
 
-/** Restores the step with this id, or starts a new one if the page has not been there before. */
-function enter(id: unknown): Step {
-  const present = recallStep<Step>(id) ?? newStep(routeInUrl());
+/** Restores the entry with this id, or starts a new one if the page has not been there before. */
+function enter(id: unknown): HistoryEntry {
+  const present = readHistoryEntry<HistoryEntry>(id) ?? newEntry(routeInUrl());
   history.replaceState(present.id, "", href(present.route));
   return present;
 }
@@ -70,29 +70,30 @@ export function href(route: Route): string {
 }
 
 function show(route: Route): void {
-  step.route = Object.fromEntries(Object.entries(route).filter(([, value]) => value));
-  rememberStep(step.id, step);
-  rememberStep(LATEST, step.id);
+  entry.route = Object.fromEntries(Object.entries(route).filter(([, value]) => value));
+  writeHistoryEntry(entry.id, entry);
+  writeHistoryEntry(LATEST, entry.id);
   dispatchEvent(new Event(CHANGED));
 }
 
 function syncUrl(): void {
-  if (href(step.route) !== href(routeInUrl())) history.replaceState(step.id, "", href(step.route));
+  if (href(entry.route) !== href(routeInUrl()))
+    history.replaceState(entry.id, "", href(entry.route));
 }
 
 /** Navigates, and adds an entry to the history. */
-export function visit(route: Route): void {
+export function navigate(route: Route): void {
   syncUrl();
-  if (href(route) !== href(step.route)) {
-    step = newStep(route);
-    history.pushState(step.id, "", href(route));
+  if (href(route) !== href(entry.route)) {
+    entry = newEntry(route);
+    history.pushState(entry.id, "", href(route));
   }
   show(route);
 }
 
 /** Changes a selection within the view, without adding an entry to the history. */
-export function adjust(changes: Route): void {
-  show({ ...step.route, ...changes });
+export function updateRoute(changes: Route): void {
+  show({ ...entry.route, ...changes });
   recentWrites += 1;
   if (recentWrites <= BURST.writes) syncUrl();
   if (recentWrites > 1) return;
@@ -102,41 +103,41 @@ export function adjust(changes: Route): void {
   }, BURST.ms);
 }
 
-export function recallKept(name: string): unknown {
-  return step.kept[name];
+export function getHistoryValue(name: string): unknown {
+  return entry.kept[name];
 }
 
-export function keep(name: string, value: unknown): void {
-  step.kept[name] = value;
-  rememberStep(step.id, step);
+export function setHistoryValue(name: string, value: unknown): void {
+  entry.kept[name] = value;
+  writeHistoryEntry(entry.id, entry);
 }
 
-export function stepId(): string {
-  return step.id;
+export function historyEntryId(): string {
+  return entry.id;
 }
 
 addEventListener("popstate", () => {
-  step = enter(history.state);
-  show(step.route);
+  entry = enter(history.state);
+  show(entry.route);
 });
 
 export function useRoute(): Route {
-  const [, setRoute] = useState(step.route);
+  const [, setRoute] = useState(entry.route);
   useLayoutEffect(() => {
-    const follow = () => setRoute(step.route);
+    const follow = () => setRoute(entry.route);
     addEventListener(CHANGED, follow);
     return () => removeEventListener(CHANGED, follow);
   }, []);
-  return step.route;
+  return entry.route;
 }
 
 /**
  * Writes the item that was opened by default into the URL, so that a newer item does not replace
  * it.
  */
-export function usePin(name: Parameter, open: string | undefined): void {
+export function useDefaultInUrl(name: Parameter, open: string | undefined): void {
   useLayoutEffect(() => {
-    if (open && !step.route[name]) adjust({ [name]: open });
+    if (open && !entry.route[name]) updateRoute({ [name]: open });
   });
 }
 

@@ -1,6 +1,6 @@
 // Wraps the browser's storage. It may be full or switched off, and the page works without it.
 
-export function recall(key: string): string | null {
+export function readStored(key: string): string | null {
   try {
     return localStorage.getItem(key);
   } catch {
@@ -9,7 +9,7 @@ export function recall(key: string): string | null {
 }
 
 /** The keys that start with `prefix`, with their values. */
-export function recallAll(prefix: string): [string, string][] {
+export function readAllStored(prefix: string): [string, string][] {
   try {
     return Object.entries(localStorage).filter(([key]) => key.startsWith(prefix));
   } catch {
@@ -18,7 +18,7 @@ export function recallAll(prefix: string): [string, string][] {
 }
 
 /** Stores a value, or removes the key if it is `null`. Returns whether that worked. */
-export function remember(key: string, value: string | null): boolean {
+export function writeStored(key: string, value: string | null): boolean {
   try {
     if (value === null) localStorage.removeItem(key);
     else localStorage.setItem(key, value);
@@ -29,7 +29,7 @@ export function remember(key: string, value: string | null): boolean {
 }
 
 /** The data that was saved for one entry of this tab's history. */
-export function recallStep<T>(id: unknown): T | null {
+export function readHistoryEntry<T>(id: unknown): T | null {
   try {
     return JSON.parse(sessionStorage.getItem(`step ${id}`) ?? "null");
   } catch {
@@ -37,7 +37,7 @@ export function recallStep<T>(id: unknown): T | null {
   }
 }
 
-export function rememberStep(id: string, step: unknown): void {
+export function writeHistoryEntry(id: string, step: unknown): void {
   try {
     try {
       sessionStorage.setItem(`step ${id}`, JSON.stringify(step));

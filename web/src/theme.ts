@@ -1,11 +1,11 @@
 // Light or dark: the system's, until the user chooses the other.
 
-import { recall, remember } from "./storage";
+import { readStored, writeStored } from "./storage";
 
 const page = document.documentElement;
 
 export function restoreTheme(): void {
-  const chosen = recall("theme");
+  const chosen = readStored("theme");
   if (chosen) page.dataset.theme = chosen;
 }
 
@@ -14,5 +14,5 @@ export function toggleTheme(): void {
   const next = (page.dataset.theme ?? system) === "dark" ? "light" : "dark";
   if (next === system) delete page.dataset.theme;
   else page.dataset.theme = next;
-  remember("theme", page.dataset.theme ?? null);
+  writeStored("theme", page.dataset.theme ?? null);
 }

@@ -1,11 +1,11 @@
 // Formats numbers, times and names for display, and matches searches.
 
-export function figure(number: number): string {
+export function formatNumber(number: number): string {
   return number.toLocaleString("en");
 }
 
 export function count(number: number, noun: string, plural = `${noun}s`): string {
-  return `${figure(number)} ${number === 1 ? noun : plural}`;
+  return `${formatNumber(number)} ${number === 1 ? noun : plural}`;
 }
 
 export function shortDigest(digest: string): string {
@@ -65,7 +65,7 @@ export function sortedBy<T>(items: Iterable<T>, nameOf: (item: T) => string): T[
 const UNSEEN = /[\p{Cc}\p{Bidi_Control}\u00a0\u00ad\u2000-\u200b\u2060-\u2064\ufeff]/gu;
 
 /** Escapes control and bidirectional characters, which could hide or reorder text. */
-export function visible(text: string): string {
+export function escapeInvisible(text: string): string {
   return text.replace(UNSEEN, (character) =>
     "\n\t".includes(character)
       ? character

@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import type { Planned, Resource } from "../src/api/types";
+import type { PlannedChange, Resource } from "../src/api/types";
 import { launch, reads, visit } from "./support/browser";
 import { Root } from "./support/root";
 import { SHAPES } from "./support/shapes";
@@ -36,7 +36,7 @@ test("in any shape the picture is bounded, and leads to a plan's one change", ()
         }),
       );
       const at = addr(CHANGED);
-      const change: Planned = {
+      const change: PlannedChange = {
         ...facts,
         addr: at,
         listed: at,

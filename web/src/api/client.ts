@@ -2,15 +2,15 @@
 
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Answers } from "./types";
+import type { ApiResponses } from "./types";
 
 type Query = Record<string, string>;
 
-export async function ask<Path extends keyof Answers>(
+export async function fetchApi<Path extends keyof ApiResponses>(
   path: Path,
   query: Query | string = {},
   request: RequestInit = {},
-): Promise<Answers[Path]> {
+): Promise<ApiResponses[Path]> {
   const response = await fetch(`/api/${path}?${new URLSearchParams(query)}`, request).catch(() => {
     throw new Error('the viewer does not answer; is "pravo serve" still running?');
   });
@@ -29,44 +29,46 @@ export function messageOf(failure: unknown): string {
 export const Epoch = createContext(0);
 
 /** The result of a request. Both fields are absent while it is loading. */
-export interface Asked<T> {
+export interface FetchState<T> {
   data?: T;
   error?: string;
 }
 
 /** Fetches `path`. The last response stays in place while the same query is refetched. */
-export function useAnswer<Path extends keyof Answers>(
+export function useFetch<Path extends keyof ApiResponses>(
   path: Path,
   query: Query = {},
   attempt = 0,
-): Asked<Answers[Path]> {
+): FetchState<ApiResponses[Path]> {
   const question = String(new URLSearchParams(query));
   const epoch = useContext(Epoch);
-  const [asked, setAsked] = useState<Asked<Answers[Path]> & { question?: string }>({});
+  const [fetched, setFetched] = useState<FetchState<ApiResponses[Path]> & { question?: string }>(
+    {},
+  );
   useLayoutEffect(() => {
-    const asking = new AbortController();
-    const settle = (outcome: Asked<Answers[Path]>) => {
-      if (!asking.signal.aborted) setAsked({ question, ...outcome });
+    const controller = new AbortController();
+    const settle = (outcome: FetchState<ApiResponses[Path]>) => {
+      if (!controller.signal.aborted) setFetched({ question, ...outcome });
     };
-    ask(path, question, { signal: asking.signal }).then(
+    fetchApi(path, question, { signal: controller.signal }).then(
       (data) => settle({ data }),
       (failure) => settle({ error: messageOf(failure) }),
     );
-    return () => asking.abort();
+    return () => controller.abort();
   }, [path, question, epoch, attempt]);
-  return asked.question === question ? asked : {};
+  return fetched.question === question ? fetched : {};
 }
 
 /**
- * Like `useAnswer`, but keeps the previous page until the next arrives, so its buttons keep the
+ * Like `useFetch`, but keeps the previous page until the next arrives, so its buttons keep the
  * focus.
  */
-export function usePage<Path extends keyof Answers>(
+export function usePage<Path extends keyof ApiResponses>(
   path: Path,
   query: Query,
-): Asked<Answers[Path]> & { isBehind: boolean } {
-  const asked = useAnswer(path, query);
-  const last = useRef(asked);
-  if (asked.data || asked.error) last.current = asked;
-  return { ...last.current, isBehind: last.current !== asked };
+): FetchState<ApiResponses[Path]> & { isBehind: boolean } {
+  const fetched = useFetch(path, query);
+  const last = useRef(fetched);
+  if (fetched.data || fetched.error) last.current = fetched;
+  return { ...last.current, isBehind: last.current !== fetched };
 }

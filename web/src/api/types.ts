@@ -58,7 +58,7 @@ export interface Source {
   text: string;
 }
 
-export interface Declared {
+export interface DeclaredPolicy {
   description: string | null;
   /** The source text of each field that declares a part of the policy. */
   sources: Source[];
@@ -71,14 +71,14 @@ export interface Declared {
 export interface Policy {
   name: string;
   status: "in force" | "pending" | "new" | "removing" | "removed";
-  declared: Declared | null;
+  declared: DeclaredPolicy | null;
   latest: Version | null;
   /** Newest first. */
   versions: Version[];
 }
 
 /** The list of policies. */
-export interface Register {
+export interface PolicyList {
   policies: Policy[];
   applies_judged: number;
   root_error: string | null;
@@ -118,10 +118,10 @@ export interface ListedPlan {
   error?: string;
 }
 
-/** The status of a finding or of a verdict: `VerdictStatus` on the server. */
-export type Standing = "holds" | "waived" | "undecided" | "violated" | "abandoned";
+/** The status of a finding or of a verdict. */
+export type VerdictStatus = "holds" | "waived" | "undecided" | "violated" | "abandoned";
 
-/** The offsets count bytes of UTF-8. */
+/** A range in a rule's text. The offsets count bytes of UTF-8. */
 export interface Place {
   line: number;
   from: number;
@@ -129,7 +129,7 @@ export interface Place {
 }
 
 export interface Finding {
-  standing: Standing;
+  standing: VerdictStatus;
   change: number | null;
   addr: string | null;
   path: string;
@@ -144,7 +144,7 @@ export type Consequence =
 export interface Verdict {
   policy: string;
   version: number | null;
-  standing: Standing;
+  standing: VerdictStatus;
   refuses: boolean;
   consequence: Consequence | null;
   approvals: string | null;
@@ -152,7 +152,7 @@ export interface Verdict {
 }
 
 /** What a policy's verdict means for applying a plan. */
-export type Ruling =
+export type PolicyOutcome =
   "satisfied" | "waived" | "rechecked" | "dry_run" | "warned" | "awaits_approvals" | "refused";
 
 /** A change without its values. */
@@ -198,13 +198,13 @@ export interface PlanDetail {
   outputs: Row[];
   is_applied: boolean;
   nothing_to_judge: boolean;
-  verdicts: (Verdict & { ruling: Ruling; gist: string })[];
+  verdicts: (Verdict & { ruling: PolicyOutcome; gist: string })[];
   summary: string | null;
   approvals: Approvals[];
   unjudged: string[];
 }
 
-export type Subject = [addr: string, type: string, action: string];
+export type ChangeListItem = [addr: string, type: string, action: string];
 
 export interface Change extends Entry {
   warnings: string[];
@@ -212,7 +212,7 @@ export interface Change extends Entry {
 }
 
 /** The summary of a transaction. */
-export interface Heading {
+export interface TransactionSummary {
   id: string;
   kind: string;
   status: string;
@@ -236,14 +236,14 @@ export interface Heading {
 
 export interface Log {
   /** The matching transactions, each with a few of the addresses that it wrote. */
-  found: (Heading & { addresses: string[] })[];
+  found: (TransactionSummary & { addresses: string[] })[];
   total: number;
   verified: number;
   rejected: number;
 }
 
 export interface Transaction {
-  heading: Heading;
+  heading: TransactionSummary;
   host: string;
   finished: string | null;
   error: string | null;
@@ -263,7 +263,7 @@ export interface Transaction {
 }
 
 /** A change as the Picture view needs it. `listed` is its address as the plan spells it. */
-export interface Planned {
+export interface PlannedChange {
   addr: string;
   listed: string;
   type: string;
@@ -275,22 +275,22 @@ export interface Planned {
 }
 
 /** An error in a draft rule. */
-export interface Fault {
+export interface DraftError {
   message: string;
   hint: string | null;
   place: Place | null;
 }
 
-export interface Outcome {
+export interface TargetResult {
   judged?: Verdict;
   not_judged?: string;
 }
 
 /** The result of judging a draft: its errors, or else an outcome for each target. */
-export interface Trial {
+export interface DraftResult {
   digest: string;
-  faults: Fault[];
-  results: Record<string, Outcome>;
+  faults: DraftError[];
+  results: Record<string, TargetResult>;
 }
 
 export interface Shape {
@@ -303,7 +303,7 @@ export interface Shape {
   values?: string[];
 }
 
-export interface Names {
+export interface CompletionNames {
   plan: Shape;
   types: string[];
   types_in_use: string[];
@@ -321,25 +321,25 @@ export interface PolicyFile {
 }
 
 /** The response type of each path under `/api/`. */
-export interface Answers {
+export interface ApiResponses {
   overview: Overview;
-  policies: Register;
+  policies: PolicyList;
   resources: Resource[];
   resource: ResourceDetail;
   outputs: Row[];
   plans: ListedPlan[];
   plan: PlanDetail;
-  subjects: Subject[];
+  subjects: ChangeListItem[];
   change: Change;
   document: { from: number; to: number; total: number; text: string };
   log: Log;
-  writer: { last: { heading: Heading; action: string } | null };
+  writer: { last: { heading: TransactionSummary; action: string } | null };
   links: Record<string, string>;
-  overlay: Planned[];
+  overlay: PlannedChange[];
   transaction: Transaction;
-  "studio/names": Names;
+  "studio/names": CompletionNames;
   "studio/type": Shape[];
-  "studio/judge": Trial;
+  "studio/judge": DraftResult;
   "studio/plan": { key: string; replaces: boolean };
   "studio/remove": unknown;
   "studio/copy": { copy?: PolicyFile; refusal?: string };

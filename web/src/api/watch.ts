@@ -3,17 +3,17 @@
 // the root.
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { type Asked, ask, messageOf } from "./client";
+import { type FetchState, fetchApi, messageOf } from "./client";
 import type { Overview } from "./types";
 
 const POLL_MS = 4000;
 
-export function useWatch(): Asked<Overview> & { epoch: number } {
-  const [watch, setWatch] = useState<Asked<Overview> & { epoch: number }>({ epoch: 0 });
+export function useOverviewPolling(): FetchState<Overview> & { epoch: number } {
+  const [watch, setWatch] = useState<FetchState<Overview> & { epoch: number }>({ epoch: 0 });
   useLayoutEffect(() => {
     const poll = async (isRefocused: boolean) => {
       try {
-        const data = await ask("overview");
+        const data = await fetchApi("overview");
         setWatch((old) => {
           const hasChanged = old.data && (isRefocused || old.error || old.data.news !== data.news);
           return old.data && !hasChanged

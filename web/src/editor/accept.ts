@@ -15,7 +15,7 @@ import { type EditorView, keymap } from "@codemirror/view";
 export type Edit = (state: EditorState) => ChangeSpec;
 
 /** Adds `edit` to a completion. Both are applied in one transaction, so one undo reverts them. */
-export function bringing(option: Completion, edit: Edit | undefined): Completion {
+export function withEdit(option: Completion, edit: Edit | undefined): Completion {
   if (!edit) return option;
   const apply = (view: EditorView, completion: Completion, from: number, to: number) => {
     const changes = view.state.changes([edit(view.state), { from, to, insert: option.label }]);

@@ -2,9 +2,9 @@
 // standard library and the pack.
 
 import type { Completion, CompletionSource } from "@codemirror/autocomplete";
-import { ask } from "../api/client";
-import type { Names, Shape } from "../api/types";
-import { bringing, type Edit } from "./accept";
+import { fetchApi } from "../api/client";
+import type { CompletionNames, Shape } from "../api/types";
+import { type Edit, withEdit } from "./accept";
 import { type Context, contextAfter, ELEMENT, type Path, type Scope, scopesOf } from "./context";
 import { addDeclaration, addImport, declaredAt, headerOf, nameOf } from "./declarations";
 
@@ -16,10 +16,10 @@ const WORDS = "if for in let import true false null _ string bytes int float num
   " ",
 );
 
-export function completion(names: Names): CompletionSource {
+export function completion(names: CompletionNames): CompletionSource {
   const schemas = new Map<string, Promise<Shape[]>>();
   const schemaOf = (name: string) => {
-    const schema = schemas.get(name) ?? ask("studio/type", { name }).catch(() => []);
+    const schema = schemas.get(name) ?? fetchApi("studio/type", { name }).catch(() => []);
     schemas.set(name, schema);
     return schema;
   };
@@ -49,7 +49,7 @@ class Completer {
   private readonly imports: Map<string, string>;
 
   constructor(
-    private readonly known: Names,
+    private readonly known: CompletionNames,
     private readonly context: Context,
     private readonly schemaOf: (type: string) => Promise<Shape[]>,
     private readonly stem: string,
@@ -85,7 +85,7 @@ class Completer {
     const inScope = fields.length > 0 ? [...fields, ...this.declared()] : await this.visible();
     // Packages rank last, so that `str` completes to `string` before `strings`.
     const packages = this.packages().map(([label, path]) =>
-      bringing({ label, detail: "package", boost: -20 }, this.importOf(label, path)),
+      withEdit({ label, detail: "package", boost: -20 }, this.importOf(label, path)),
     );
     return distinct([...inScope, ...functions, ...words, ...packages]);
   }
@@ -138,13 +138,13 @@ class Completer {
     const found = this.imports.has(head) ? undefined : await this.resolve(selector.slice(0, -1));
     if (found) {
       const fields = fieldsOf(await this.shapesAt(found.path));
-      return distinct(fields.map((field) => bringing(optionOf(field), found.edit)));
+      return distinct(fields.map((field) => withEdit(optionOf(field), found.edit)));
     }
     const path = this.pathOf(head);
     if (!path || selector.length > 2) return [];
     const functions = (this.known.library[path] ?? []).map((label) => ({ label }));
     const definitions = Object.entries(this.known.packages[path]?.fields ?? {}).map(optionOf);
-    return [...functions, ...definitions].map((it) => bringing(it, this.importOf(head, path)));
+    return [...functions, ...definitions].map((it) => withEdit(it, this.importOf(head, path)));
   }
 
   private namesIn({ start, bound }: Scope): string[] {
@@ -161,7 +161,7 @@ class Completer {
       if (scope.start === undefined) continue;
       const declare = this.declarer(scope);
       const fields = fieldsOf(await this.shapesAt(scope.path));
-      found.push(...fields.map((field) => bringing(optionOf(field), declare(field))));
+      found.push(...fields.map((field) => withEdit(optionOf(field), declare(field))));
     }
     return [...found, ...this.declared()];
   }

@@ -1,19 +1,19 @@
 // The changes of a plan, each with its findings and its diff. The worst come first.
 
 import { useMemo } from "preact/hooks";
-import { useAnswer } from "../api/client";
-import type { Entry, Standing, Subject } from "../api/types";
-import { adjust, useRoute } from "../route";
-import { figure, matcher, sortedBy, visible } from "../words";
+import { useFetch } from "../api/client";
+import type { ChangeListItem, Entry, VerdictStatus } from "../api/types";
+import { updateRoute, useRoute } from "../route";
+import { escapeInvisible, formatNumber, matcher, sortedBy } from "../words";
 import { Search } from "./list";
-import { Address, Chip, Disclosure, Notice, Pending, Status, useSome } from "./parts";
+import { Address, Chip, Disclosure, LoadingOrError, Notice, Status, useShowMore } from "./parts";
 import { Values } from "./values";
 import {
-  type Attributed,
   Findings,
   type FindingsProps,
-  STANDINGS,
-  StandingChip,
+  type PolicyFinding,
+  VERDICT_STATUSES,
+  VerdictChip,
   worstOf,
 } from "./verdict";
 
@@ -26,17 +26,17 @@ const SEVERITY: Record<string, number> = {
   update: 4,
   create: 5,
 };
-const NO_SUBJECTS: Subject[] = [];
+const NO_SUBJECTS: ChangeListItem[] = [];
 
 /** The findings of each change that has any, by its index in the plan. */
-type FindingsByChange = Map<number, Attributed[]>;
+type FindingsByChange = Map<number, PolicyFinding[]>;
 
 /** Groups findings by change. Those about the plan as a whole are returned separately. */
 function groupByChange(
-  findings: Attributed[],
+  findings: PolicyFinding[],
   places: Map<string, number>,
-): [FindingsByChange, Attributed[]] {
-  const [byChange, general]: [FindingsByChange, Attributed[]] = [new Map(), []];
+): [FindingsByChange, PolicyFinding[]] {
+  const [byChange, general]: [FindingsByChange, PolicyFinding[]] = [new Map(), []];
   for (const finding of findings) {
     const index = finding.change ?? places.get(finding.addr ?? "");
     if (index === undefined || finding.standing === "abandoned") {
@@ -51,7 +51,7 @@ function groupByChange(
 }
 
 /** The indices of the changes, the most severe first. One that does nothing comes last. */
-function bySeverity(subjects: Subject[], notable?: Map<string, Entry>): number[] {
+function bySeverity(subjects: ChangeListItem[], notable?: Map<string, Entry>): number[] {
   const severity = (place: number) => {
     const [addr = "", , action = ""] = subjects[place] ?? [];
     return notable?.get(addr)?.protected ? -1 : (SEVERITY[action] ?? Object.keys(SEVERITY).length);
@@ -61,8 +61,10 @@ function bySeverity(subjects: Subject[], notable?: Map<string, Entry>): number[]
 }
 
 /** The indices of the changes, grouped by standing from worst to best. */
-function rank(order: number[], byChange: FindingsByChange): Map<Standing, number[]> {
-  const ranks = new Map(STANDINGS.map((standing): [Standing, number[]] => [standing, []]));
+function rank(order: number[], byChange: FindingsByChange): Map<VerdictStatus, number[]> {
+  const ranks = new Map(
+    VERDICT_STATUSES.map((standing): [VerdictStatus, number[]] => [standing, []]),
+  );
   for (const index of order) {
     const findings = byChange.get(index);
     ranks.get(findings ? worstOf(findings) : "holds")?.push(index);
@@ -72,7 +74,7 @@ function rank(order: number[], byChange: FindingsByChange): Map<Standing, number
 
 interface Item {
   index: number;
-  findings: Attributed[];
+  findings: PolicyFinding[];
 }
 
 interface Props extends FindingsProps {
@@ -87,14 +89,14 @@ interface Props extends FindingsProps {
 }
 
 export function Changes({ target, findings, isJudged, open, notable, onPlace }: Props) {
-  const asked = useAnswer("subjects", { key: target });
+  const fetched = useFetch("subjects", { key: target });
   const search = useRoute().q ?? "";
-  const subjects = asked.data ?? NO_SUBJECTS;
+  const subjects = fetched.data ?? NO_SUBJECTS;
   const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
   const [byChange, general] = useMemo(() => groupByChange(findings, places), [findings, places]);
   const order = useMemo(() => bySeverity(subjects, notable), [subjects, notable]);
   const ranks = useMemo(() => rank(order, byChange), [order, byChange]);
-  const links = useAnswer("links", { key: target }).data;
+  const links = useFetch("links", { key: target }).data;
   const records = useMemo(() => new Map(Object.entries(links ?? {})), [links]);
   const found = useMemo(() => {
     const matches = matcher(search);
@@ -103,9 +105,9 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
     );
     return each.reduce((earlier, next) => earlier.concat(next));
   }, [subjects, ranks, search]);
-  const [shown, more] = useSome(found, CHANGES_AT_ONCE);
-  const [generalShown, moreGeneral] = useSome(general, CHANGES_AT_ONCE, "general");
-  if (!asked.data) return <Pending asked={asked} />;
+  const [shown, more] = useShowMore(found, CHANGES_AT_ONCE);
+  const [generalShown, moreGeneral] = useShowMore(general, CHANGES_AT_ONCE, "general");
+  if (!fetched.data) return <LoadingOrError fetched={fetched} />;
   const isAudit = target === "state";
   return (
     <div class="changes">
@@ -117,7 +119,11 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
       )}
       {(search || subjects.length > CHANGES_AT_ONCE / 2) && (
         <div class="tally">
-          <Search label="Address, type or verdict" value={search} onInput={(q) => adjust({ q })} />
+          <Search
+            label="Address, type or verdict"
+            value={search}
+            onInput={(q) => updateRoute({ q })}
+          />
           {isJudged && <Tally ranks={ranks} />}
         </div>
       )}
@@ -127,10 +133,10 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
         const summary = (
           <>
             <Address of={addr} record={records.get(addr)} />
-            <span class="note grow">{visible(type)}</span>
+            <span class="note grow">{escapeInvisible(type)}</span>
             {!isAudit && <Action of={notable?.get(addr) ?? { action }} />}
             {((isJudged && !notable?.get(addr)?.protected) || entry.findings.length > 0) && (
-              <StandingChip standing={worstOf(entry.findings)} />
+              <VerdictChip standing={worstOf(entry.findings)} />
             )}
           </>
         );
@@ -166,27 +172,27 @@ export function Action({ of }: { of: { action: string; protected?: boolean } }) 
   );
 }
 
-function Tally({ ranks }: { ranks: Map<Standing, number[]> }) {
+function Tally({ ranks }: { ranks: Map<VerdictStatus, number[]> }) {
   const parts = [...ranks].flatMap(([standing, { length: number }]) => {
     const word = standing === "holds" && number > 1 ? "hold" : standing;
-    return number > 0 ? `${figure(number)} ${word}` : [];
+    return number > 0 ? `${formatNumber(number)} ${word}` : [];
   });
   return <span class="note">{parts.join(" · ")}</span>;
 }
 
 function Detail({ target, entry, asDiff }: { target: string; entry: Item; asDiff: boolean }) {
-  const asked = useAnswer("change", { key: target, index: String(entry.index) });
-  if (!asked.data) return <Pending asked={asked} />;
-  const { rows, explanation, warnings } = asked.data;
+  const fetched = useFetch("change", { key: target, index: String(entry.index) });
+  if (!fetched.data) return <LoadingOrError fetched={fetched} />;
+  const { rows, explanation, warnings } = fetched.data;
   const marked = entry.findings.flatMap(
     ({ path }) => path.match(/^(?:before|after|values)\.(.+)/s)?.[1] ?? [],
   );
   return (
     <>
-      {explanation.length > 0 && <p class="reasons">{visible(explanation.join(" · "))}</p>}
+      {explanation.length > 0 && <p class="reasons">{escapeInvisible(explanation.join(" · "))}</p>}
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          {visible(warning)}
+          {escapeInvisible(warning)}
         </Notice>
       ))}
       {rows.length > 0 && <Values rows={rows} asDiff={asDiff} marked={marked} />}

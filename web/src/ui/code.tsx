@@ -5,9 +5,9 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Line } from "../api/types";
 import { cue, tokenClasses } from "../editor/language";
-import { useKept } from "../kept";
-import { count, visible } from "../words";
-import { useSome } from "./parts";
+import { useHistoryState } from "../history-state";
+import { count, escapeInvisible } from "../words";
+import { useShowMore } from "./parts";
 
 const LINES_AT_ONCE = 500;
 
@@ -28,8 +28,8 @@ export function linesOf(text: string): string[] {
 }
 
 export function Code({ text, firstLine = 1 }: { text: string; firstLine?: number }) {
-  const all = useMemo(() => highlighted(visible(linesOf(text).join("\n"))), [text]);
-  const [lines, more] = useSome(all, LINES_AT_ONCE);
+  const all = useMemo(() => highlighted(escapeInvisible(linesOf(text).join("\n"))), [text]);
+  const [lines, more] = useShowMore(all, LINES_AT_ONCE);
   return (
     <div class="code">
       {lines.map((tokens, index) => (
@@ -49,7 +49,7 @@ const LINE_CLASSES = { "+": "line added", "-": "line removed", " ": "line" };
 function highlightedSides(lines: Line[]): ComponentChildren[] {
   const without = (other: Line["sign"]) => {
     const side = lines.filter(({ sign }) => sign !== other);
-    const tokens = highlighted(visible(side.map(({ text }) => text).join("\n")));
+    const tokens = highlighted(escapeInvisible(side.map(({ text }) => text).join("\n")));
     return new Map(side.map((line, index) => [line, tokens[index]]));
   };
   const [old, now] = [without("+"), without("-")];
@@ -70,8 +70,8 @@ function withGaps(lines: Line[], isUnfolded: boolean): number[] {
 
 export function Diff({ lines, isCue = false }: { lines: Line[]; isCue?: boolean }) {
   const tokens = useMemo(() => (isCue ? highlightedSides(lines) : []), [lines, isCue]);
-  const [isUnfolded, setUnfolded] = useKept("context", false);
-  const [places, more] = useSome(withGaps(lines, isUnfolded), LINES_AT_ONCE, "lines");
+  const [isUnfolded, setUnfolded] = useHistoryState("context", false);
+  const [places, more] = useShowMore(withGaps(lines, isUnfolded), LINES_AT_ONCE, "lines");
   return (
     <div class="code">
       {places.map((place, row) => {
@@ -79,7 +79,7 @@ export function Diff({ lines, isCue = false }: { lines: Line[]; isCue?: boolean 
         return line ? (
           <div key={row} class={LINE_CLASSES[line.sign]}>
             <span class="gutter">{line.sign === "-" ? "−" : line.sign}</span>
-            <code>{tokens[place] ?? visible(line.text)}</code>
+            <code>{tokens[place] ?? escapeInvisible(line.text)}</code>
             {line.remark && <span class="remark">{line.remark}</span>}
           </div>
         ) : (

@@ -15,7 +15,7 @@ interface Props {
   after: { terms: Terms; diff: Line[] };
 }
 
-export function Edit({ before, after }: Props) {
+export function PolicyDiff({ before, after }: Props) {
   const [old, now] = [termLines(before ?? after.terms), termLines(after.terms)];
   const terms = [
     ...old.filter((text) => !now.includes(text)).map((text) => ({ sign: "-" as const, text })),

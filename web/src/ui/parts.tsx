@@ -2,10 +2,10 @@
 
 import type { AnchorHTMLAttributes, ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
-import type { Asked } from "../api/client";
-import { Scope, useKept, useKeptScroll } from "../kept";
-import { href, type Route, to, visit } from "../route";
-import { age, figure, visible } from "../words";
+import type { FetchState } from "../api/client";
+import { Scope, useHistoryState, useScrollRestoration } from "../history-state";
+import { href, navigate, type Route, to } from "../route";
+import { age, escapeInvisible, formatNumber } from "../words";
 import { Icon, type IconName } from "./icon";
 
 export type Tone = "good" | "bad" | "warn" | "info" | "plain";
@@ -17,11 +17,11 @@ interface Parent {
 /**
  * A click handler that navigates to `route`. It leaves a click with a modifier key to the browser.
  */
-export function follow(route: Route): (event: MouseEvent) => void {
+export function linkClickHandler(route: Route): (event: MouseEvent) => void {
   return (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    visit(route);
+    navigate(route);
   };
 }
 
@@ -29,7 +29,7 @@ type LinkProps = Parent &
   Pick<AnchorHTMLAttributes, "class" | "aria-current" | "aria-keyshortcuts"> & { to: Route };
 
 export function Link({ to, ...rest }: LinkProps) {
-  return <a {...rest} href={href(to)} onClick={follow(to)} />;
+  return <a {...rest} href={href(to)} onClick={linkClickHandler(to)} />;
 }
 
 export function Chip(props: Parent & { tone?: Tone; icon?: IconName; class?: string }) {
@@ -61,7 +61,7 @@ export function Status({ word }: { word: string }) {
 
 type ChoiceProps = Parent & { label: string; value: string; onChange: (value: string) => void };
 
-export function Choice({ label, value, onChange, children }: ChoiceProps) {
+export function Select({ label, value, onChange, children }: ChoiceProps) {
   return (
     <label class="field">
       {label}
@@ -75,7 +75,7 @@ export function Choice({ label, value, onChange, children }: ChoiceProps) {
 
 /** An address that wraps between its steps. It links to `record`, if one is given. */
 export function Address({ of, record }: { of: string; record?: string | null | undefined }) {
-  const steps = visible(of).split(/(?=[.[/])/);
+  const steps = escapeInvisible(of).split(/(?=[.[/])/);
   const text = steps.map((step, index) => [index > 0 && <wbr key={index} />, step]);
   return (
     <code class="address">{record ? <Link to={to.resource(record)}>{text}</Link> : text}</code>
@@ -108,36 +108,42 @@ export function Empty({ title, children }: Parent & { title: string }) {
   );
 }
 
-export function Pending({ asked }: { asked: Asked<unknown> }) {
-  if (asked.error) return <Notice tone="bad">{asked.error}</Notice>;
+export function LoadingOrError({ fetched }: { fetched: FetchState<unknown> }) {
+  if (fetched.error) return <Notice tone="bad">{fetched.error}</Notice>;
   return <p class="loading">Loading…</p>;
 }
 
 type Pairs = [label: string, value: ComponentChildren][];
 
 /** A list of labels and values. Pairs without a value are left out. */
-export function Cells({ of, kind = "cells" }: { of: Pairs; kind?: "cells" | "counts" | "facts" }) {
+export function LabelledValues({
+  of,
+  kind = "cells",
+}: {
+  of: Pairs;
+  kind?: "cells" | "counts" | "facts";
+}) {
   const given = of.filter(([, value]) => value || value === 0);
   return (
     <dl class={kind}>
       {given.map(([label, value]) => (
         <div key={label}>
           <dt>{label}</dt>
-          <dd>{typeof value === "number" ? figure(value) : value}</dd>
+          <dd>{typeof value === "number" ? formatNumber(value) : value}</dd>
         </div>
       ))}
     </dl>
   );
 }
 
-export function Head(props: Parent & { title: string; lead: string; counts?: Pairs }) {
+export function PageHeader(props: Parent & { title: string; lead: string; counts?: Pairs }) {
   return (
     <header class="head">
       <div>
         <h1>{props.title}</h1>
         <p>{props.lead}</p>
       </div>
-      {props.counts && <Cells kind="counts" of={props.counts} />}
+      {props.counts && <LabelledValues kind="counts" of={props.counts} />}
       {props.children}
     </header>
   );
@@ -146,7 +152,7 @@ export function Head(props: Parent & { title: string; lead: string; counts?: Pai
 /** The detail pane beside a list. It can take the focus, so that keys can scroll it. */
 export function Pane({ kind = "detail", children }: Parent & { kind?: "detail" | "scroll" }) {
   const box = useRef<HTMLDivElement>(null);
-  useKeptScroll("pane", box);
+  useScrollRestoration("pane", box);
   return (
     <div ref={box} class={`pane ${kind}`} tabIndex={-1}>
       {children}
@@ -183,7 +189,7 @@ interface DisclosureProps extends Parent {
 /** A `<details>` element whose content is rendered only while it is open. */
 export function Disclosure(props: DisclosureProps) {
   const { name, summary, lead, open = false, onToggle, children } = props;
-  const [isOpen, setChosen] = useKept(name, open);
+  const [isOpen, setChosen] = useHistoryState(name, open);
   const note = (open: boolean) => {
     if (open === isOpen) return;
     setChosen(open);
@@ -208,11 +214,11 @@ export function Disclosure(props: DisclosureProps) {
  * The first items of a list, and a "Show more" button. A second use in one scope needs its own
  * `name`.
  */
-export function useSome<T>(all: T[], step: number, name = "shown"): [T[], ComponentChildren] {
-  const [limit, setLimit] = useKept(name, step);
+export function useShowMore<T>(all: T[], step: number, name = "shown"): [T[], ComponentChildren] {
+  const [limit, setLimit] = useHistoryState(name, step);
   const more = all.length > limit && (
     <button type="button" class="more" onClick={() => setLimit(limit * 2)}>
-      Show more <span class="note">{figure(all.length - limit)} left</span>
+      Show more <span class="note">{formatNumber(all.length - limit)} left</span>
     </button>
   );
   return [all.slice(0, limit), more];
@@ -231,7 +237,7 @@ export function Pager({ page: { from, to, total }, onTurn }: PagerProps) {
   return (
     <div class="pager">
       <span class="note">
-        Changes {figure(from + 1)} to {figure(to)} of {figure(total)}
+        Changes {formatNumber(from + 1)} to {formatNumber(to)} of {formatNumber(total)}
       </span>
       <button type="button" disabled={from === 0} onClick={() => onTurn(Math.max(0, from - PAGE))}>
         Previous

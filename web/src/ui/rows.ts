@@ -3,7 +3,7 @@
 
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { useRender } from "../kept";
+import { useForceRender } from "../history-state";
 
 const SPARE_ROWS = 8;
 
@@ -16,7 +16,7 @@ export function useRows(
   least: number,
   current: number,
 ) {
-  const render = useRender();
+  const render = useForceRender();
   const known = useRef({ heights: new Map<string, number>(), revealed: -1 }).current;
   const tops = [0];
   for (const key of keys) tops.push((tops.at(-1) ?? 0) + (known.heights.get(key) ?? least));

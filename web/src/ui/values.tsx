@@ -2,11 +2,11 @@
 
 import type { ComponentChildren } from "preact";
 import type { Leaf, Row } from "../api/types";
-import { useKept } from "../kept";
-import { count, visible } from "../words";
+import { useHistoryState } from "../history-state";
+import { count, escapeInvisible } from "../words";
 import { Diff } from "./code";
 import { Icon } from "./icon";
-import { useSome } from "./parts";
+import { useShowMore } from "./parts";
 
 const ROWS_AT_ONCE = 200;
 
@@ -33,7 +33,7 @@ function Value({ leaf }: { leaf: Leaf | undefined }) {
 /** A text of several lines is easier to read as it is. */
 function quoted(text: string): string {
   const lines = text.replace(/\n$/, "");
-  return visible(lines.includes("\n") ? lines : JSON.stringify(text));
+  return escapeInvisible(lines.includes("\n") ? lines : JSON.stringify(text));
 }
 
 /** A long path wraps between its steps. */
@@ -60,7 +60,7 @@ interface Props {
 }
 
 export function Values({ rows, asDiff = false, marked = [] }: Props) {
-  const [unfolded, setUnfolded] = useKept("unfolded", false);
+  const [unfolded, setUnfolded] = useHistoryState("unfolded", false);
   const isMarked = (row: Row) => marked.some((path) => isWithin(row.path, path));
   const hasMarks = rows.some(isMarked);
   const matters = (row: Row) => {
@@ -69,7 +69,7 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
     return !hasMarks && isSet(row.after ?? row.before);
   };
   const wanted = unfolded ? rows : rows.filter(matters);
-  const [shown, more] = useSome(wanted, ROWS_AT_ONCE);
+  const [shown, more] = useShowMore(wanted, ROWS_AT_ONCE);
   const folded = unfolded ? [] : rows.filter((row) => !matters(row));
   const set = folded.filter((row) => isSet(row.after ?? row.before)).length;
   const rest =
@@ -84,7 +84,7 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
               <tr key={index} class={isMarked(row) ? `${effect} marked` : effect}>
                 {asDiff && <td class="sign">{SIGNS[effect]}</td>}
                 <th scope="row">
-                  {breakable(visible(row.path) || "(all)")}{" "}
+                  {breakable(escapeInvisible(row.path) || "(all)")}{" "}
                   {asDiff && row.forces && <span class="forces">forces replacement</span>}
                 </th>
                 <td>

@@ -1,14 +1,20 @@
 // Shows verdicts and findings.
 
-import type { Consequence, Finding, Place, Standing, Verdict } from "../api/types";
-import { count, visible } from "../words";
+import type { Consequence, Finding, Place, Verdict, VerdictStatus } from "../api/types";
+import { count, escapeInvisible } from "../words";
 import type { IconName } from "./icon";
 import { Chip, type Tone } from "./parts";
 
 /** From worst to best. */
-export const STANDINGS: Standing[] = ["abandoned", "violated", "undecided", "waived", "holds"];
+export const VERDICT_STATUSES: VerdictStatus[] = [
+  "abandoned",
+  "violated",
+  "undecided",
+  "waived",
+  "holds",
+];
 
-const LOOKS: Record<Standing, [Tone, IconName, string]> = {
+const LOOKS: Record<VerdictStatus, [Tone, IconName, string]> = {
   abandoned: ["bad", "alert", "past a limit"],
   violated: ["bad", "cross", "violated"],
   undecided: ["warn", "question", "undecided"],
@@ -16,7 +22,7 @@ const LOOKS: Record<Standing, [Tone, IconName, string]> = {
   holds: ["good", "check", "holds"],
 };
 
-export function StandingChip({ standing }: { standing: Standing }) {
+export function VerdictChip({ standing }: { standing: VerdictStatus }) {
   const [tone, icon, words] = LOOKS[standing];
   return (
     <Chip tone={tone} icon={icon} class="standing">
@@ -25,8 +31,8 @@ export function StandingChip({ standing }: { standing: Standing }) {
   );
 }
 
-export function worstOf(findings: Finding[]): Standing {
-  return STANDINGS.find((it) => findings.some(({ standing }) => standing === it)) ?? "holds";
+export function worstOf(findings: Finding[]): VerdictStatus {
+  return VERDICT_STATUSES.find((it) => findings.some(({ standing }) => standing === it)) ?? "holds";
 }
 
 const CONSEQUENCES: Record<Consequence, string> = {
@@ -40,7 +46,7 @@ const CONSEQUENCES: Record<Consequence, string> = {
 };
 
 /** How many findings there are, and what an apply would do. Empty if it simply holds. */
-export function gist({ findings, consequence, refuses, approvals }: Verdict): string {
+export function summarizeVerdict({ findings, consequence, refuses, approvals }: Verdict): string {
   const parts = [
     findings.length > 0 && count(findings.length, "finding"),
     consequence && CONSEQUENCES[consequence],
@@ -49,10 +55,10 @@ export function gist({ findings, consequence, refuses, approvals }: Verdict): st
   return parts.filter(Boolean).join(", ");
 }
 
-export type Attributed = Finding & { policy?: string };
+export type PolicyFinding = Finding & { policy?: string };
 
 export interface FindingsProps {
-  findings: Attributed[];
+  findings: PolicyFinding[];
   /** Shows a place in the rule. */
   onPlace?: ((place: Place) => void) | undefined;
 }
@@ -64,9 +70,9 @@ export function Findings({ findings, onPlace }: FindingsProps) {
         <li key={index} class={LOOKS[standing][0]}>
           <div>
             {policy && <strong>{policy} </strong>}
-            {path && !message.includes(` ${path} `) && <code>{visible(path)} </code>}
-            {visible(message)}
-            {note && <p class="note">{visible(note)}</p>}
+            {path && !message.includes(` ${path} `) && <code>{escapeInvisible(path)} </code>}
+            {escapeInvisible(message)}
+            {note && <p class="note">{escapeInvisible(note)}</p>}
           </div>
           {place && onPlace && (
             <button type="button" class="place" onClick={() => onPlace(place)}>

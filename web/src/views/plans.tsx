@@ -1,12 +1,12 @@
 // Plans as diffs, with the verdict of each policy in force.
 
-import { useAnswer } from "../api/client";
+import { useFetch } from "../api/client";
 import type { ListedPlan } from "../api/types";
-import { adjust, type Route, to, usePin } from "../route";
+import { type Route, to, updateRoute, useDefaultInUrl } from "../route";
 import { List } from "../ui/list";
-import { Age, Chip, Empty, Head, Link, Pane, Pending, Status } from "../ui/parts";
-import { figure } from "../words";
-import { Account } from "./plan/account";
+import { Age, Chip, Empty, Link, LoadingOrError, PageHeader, Pane, Status } from "../ui/parts";
+import { formatNumber } from "../words";
+import { PlanDetails } from "./plan/details";
 
 export function canBeApplied({ status }: ListedPlan): boolean {
   return ["pending", "partial", "partly-stale"].includes(status ?? "");
@@ -18,15 +18,15 @@ export function originOf({ kind, form, author }: ListedPlan): string {
 }
 
 export function Plans({ route }: { route: Route }) {
-  const asked = useAnswer("plans");
-  const plans = asked.data;
-  usePin("plan", plans?.[0]?.key);
-  if (!plans) return <Pending asked={asked} />;
+  const fetched = useFetch("plans");
+  const plans = fetched.data;
+  useDefaultInUrl("plan", plans?.[0]?.key);
+  if (!plans) return <LoadingOrError fetched={fetched} />;
   const open = route.plan ? plans.find(({ key }) => key === route.plan) : plans[0];
   const stored = plans.filter(({ kind }) => kind === "stored").length;
   return (
     <>
-      <Head
+      <PageHeader
         title="Plans"
         lead="What each plan would change, and what the policies in force make of it now."
         counts={[
@@ -48,7 +48,7 @@ export function Plans({ route }: { route: Route }) {
               rowHeight={62}
               keyOf={({ key }) => key}
               selected={open?.key}
-              onSelect={(plan) => adjust({ plan, q: undefined })}
+              onSelect={(plan) => updateRoute({ plan, q: undefined })}
             >
               {(plan) => (
                 <>
@@ -86,7 +86,7 @@ function PlanStatus({ plan: { status, error } }: { plan: ListedPlan }) {
 function Totals({ plan: { summary } }: { plan: ListedPlan }) {
   if (!summary) return null;
   const part = (sign: string, number: number, tone: string) => (
-    <span class={number > 0 ? tone : ""}>{sign + figure(number)}</span>
+    <span class={number > 0 ? tone : ""}>{sign + formatNumber(number)}</span>
   );
   return (
     <code class="totals">
@@ -97,7 +97,7 @@ function Totals({ plan: { summary } }: { plan: ListedPlan }) {
 }
 
 function OpenPlan({ plan }: { plan: ListedPlan }) {
-  const asked = useAnswer("plan", { key: plan.key });
+  const fetched = useFetch("plan", { key: plan.key });
   return (
     <Pane>
       <header>
@@ -108,10 +108,14 @@ function OpenPlan({ plan }: { plan: ListedPlan }) {
           <PlanStatus plan={plan} />
           <span>{originOf(plan)}</span>
           {!plan.error && <Link to={to.picture(plan.key)}>How far it reaches</Link>}
-          {asked.data?.reason && <q>{asked.data.reason}</q>}
+          {fetched.data?.reason && <q>{fetched.data.reason}</q>}
         </div>
       </header>
-      {asked.data ? <Account plan={plan} detail={asked.data} /> : <Pending asked={asked} />}
+      {fetched.data ? (
+        <PlanDetails plan={plan} detail={fetched.data} />
+      ) : (
+        <LoadingOrError fetched={fetched} />
+      )}
     </Pane>
   );
 }

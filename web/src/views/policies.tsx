@@ -1,27 +1,27 @@
 // The list of policies.
 
-import { useAnswer } from "../api/client";
+import { useFetch } from "../api/client";
 import type { Overview, Policy } from "../api/types";
-import { adjust, type Route, to, usePin } from "../route";
+import { type Route, to, updateRoute, useDefaultInUrl } from "../route";
 import { List } from "../ui/list";
-import { Chip, Empty, Head, Link, Notice, Pending, Status } from "../ui/parts";
+import { Chip, Empty, Link, LoadingOrError, Notice, PageHeader, Status } from "../ui/parts";
 import { count } from "../words";
-import { OpenPolicy, runsOf } from "./policy";
+import { OpenPolicy, transactionCount } from "./policy";
 import { useDrafts } from "./studio/draft";
 
 export function Policies({ route, overview }: { route: Route; overview: Overview }) {
-  const asked = useAnswer("policies");
-  usePin("pol", asked.data?.policies[0]?.name);
+  const fetched = useFetch("policies");
+  useDefaultInUrl("pol", fetched.data?.policies[0]?.name);
   const drafts = useDrafts(overview.root).all;
   const draftOf = ({ name }: Policy) => drafts.find(({ route }) => route.pol === name)?.route;
-  if (!asked.data) return <Pending asked={asked} />;
-  const { policies, applies_judged, root_error, untrusted } = asked.data;
+  if (!fetched.data) return <LoadingOrError fetched={fetched} />;
+  const { policies, applies_judged, root_error, untrusted } = fetched.data;
   const having = (...statuses: Policy["status"][]) =>
     policies.filter(({ status }) => statuses.includes(status)).length;
   const open = route.pol ? policies.find(({ name }) => name === route.pol) : policies[0];
   return (
     <>
-      <Head
+      <PageHeader
         title="Policies"
         lead="Every plan that changes a resource is held to these rules when it is applied."
         counts={[
@@ -57,7 +57,7 @@ export function Policies({ route, overview }: { route: Route; overview: Overview
               rowHeight={84}
               keyOf={({ name }) => name}
               selected={open?.name}
-              onSelect={(pol) => adjust({ ...to.policy(pol), v: undefined })}
+              onSelect={(pol) => updateRoute({ ...to.policy(pol), v: undefined })}
             >
               {(policy) => <Entry policy={policy} hasDraft={Boolean(draftOf(policy))} />}
             </List>
@@ -84,7 +84,7 @@ function Entry({ policy, hasDraft }: { policy: Policy; hasDraft: boolean }) {
           {hasDraft && <Chip tone="info">draft</Chip>}
           <Status word={status} />
           {latest && <span>v{latest.seq}</span>}
-          {latest && <span>{count(runsOf(policy), "run")}</span>}
+          {latest && <span>{count(transactionCount(policy), "run")}</span>}
         </div>
       </div>
     </>

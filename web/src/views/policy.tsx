@@ -2,26 +2,26 @@
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Policy, Source, Terms, Version } from "../api/types";
-import { adjust, type Route, to } from "../route";
+import { type Route, to, updateRoute } from "../route";
 import { Code, linesOf } from "../ui/code";
-import { Edit } from "../ui/edit";
+import { PolicyDiff } from "../ui/edit";
 import { Icon } from "../ui/icon";
 import {
   Age,
-  Cells,
   Chip,
   Disclosure,
+  LabelledValues,
   Link,
   Notice,
   Pane,
   Section,
   Status,
-  useSome,
+  useShowMore,
 } from "../ui/parts";
 import { count, shortDigest } from "../words";
 
 /** How many transactions the policy has judged, over all its versions. */
-export function runsOf({ versions, latest }: Policy): number {
+export function transactionCount({ versions, latest }: Policy): number {
   const known = versions.length > 0 || !latest ? versions : [latest];
   return known.reduce((sum, { runs }) => sum + runs.length, 0);
 }
@@ -50,13 +50,13 @@ export function OpenPolicy({ policy, shown, draft }: Props & { draft: Route | un
           {sources.length > 0 && <span>{sources.map(placeOf).join(", ")}</span>}
         </div>
       </header>
-      <Cells
+      <LabelledValues
         of={[
           ["Version", latest ? `v${latest.seq}` : "none yet"],
           ["Digest", <Digest key="digest" of={(inForce ?? declared)?.digest} />],
           ["Signed by", latest?.signer],
           ["Written", latest && <Age key="age" time={latest.time} />],
-          ["Judged", count(runsOf(policy), "run")],
+          ["Judged", count(transactionCount(policy), "run")],
           ["Level", terms?.level],
           ["On unknown", terms?.on_unknown],
         ]}
@@ -94,7 +94,7 @@ export function OpenPolicy({ policy, shown, draft }: Props & { draft: Route | un
       {status === "pending" && declared && inForce && (
         <Section title="Pending change" note={`in force as v${inForce.seq + 1} once it is applied`}>
           <div class="card">
-            <Edit before={inForce.terms} after={declared} />
+            <PolicyDiff before={inForce.terms} after={declared} />
           </div>
         </Section>
       )}
@@ -201,7 +201,7 @@ function Versions({ policy: { name, versions }, shown }: Props) {
         const previous = versions[index + 1];
         const v = String(version.seq);
         const onToggle = (open: boolean) => {
-          if (open || v === shown) adjust({ ...to.policy(name), v: open ? v : undefined });
+          if (open || v === shown) updateRoute({ ...to.policy(name), v: open ? v : undefined });
         };
         const summary = (
           <>
@@ -228,7 +228,7 @@ function Versions({ policy: { name, versions }, shown }: Props) {
                   {version.text && <Link to={to.studio(name, v)}>Try this version</Link>}
                 </div>
                 <div class="card">
-                  <Edit before={previous?.terms} after={version} />
+                  <PolicyDiff before={previous?.terms} after={version} />
                 </div>
                 {version.runs.length > 0 && <Runs runs={version.runs} />}
               </div>
@@ -248,7 +248,7 @@ function whatChanged(version: Version, previous: Version | undefined): string {
 }
 
 function Runs({ runs: all }: { runs: Version["runs"] }) {
-  const [runs, more] = useSome(all, 10);
+  const [runs, more] = useShowMore(all, 10);
   return (
     <div class="card">
       <ul class="rows" aria-label="Transactions judged">

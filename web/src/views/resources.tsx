@@ -1,42 +1,45 @@
 // The records of the state, and its outputs.
 
 import { useMemo } from "preact/hooks";
-import { useAnswer } from "../api/client";
+import { useFetch } from "../api/client";
 import type { Overview, Resource } from "../api/types";
-import { adjust, type Route, to } from "../route";
+import { type Route, to, updateRoute } from "../route";
 import { List, Search } from "../ui/list";
 import {
   Address,
   Age,
-  Cells,
   Chip,
   Empty,
-  Head,
+  LabelledValues,
   Link,
+  LoadingOrError,
   Notice,
+  PageHeader,
   Pane,
-  Pending,
   Section,
   Status,
 } from "../ui/parts";
 import { Values } from "../ui/values";
-import { figure, matcher, sortedBy, visible } from "../words";
+import { escapeInvisible, formatNumber, matcher, sortedBy } from "../words";
 import { authorOf, Signature } from "./log/heading";
 import { type Graph, graphOf } from "./picture/graph";
 import { Neighbours } from "./picture/neighbours";
 
 export function Resources({ route, overview }: { route: Route; overview: Overview }) {
-  const asked = useAnswer("resources");
-  const all = useMemo(() => asked.data && sortedBy(asked.data, ({ addr }) => addr), [asked.data]);
+  const fetched = useFetch("resources");
+  const all = useMemo(
+    () => fetched.data && sortedBy(fetched.data, ({ addr }) => addr),
+    [fetched.data],
+  );
   const found = useMemo(() => {
     const matches = matcher(route.q ?? "");
     return (all ?? []).filter((it) => matches(it.addr, it.type, it.provider, it.mode, ...it.marks));
   }, [all, route.q]);
-  if (!all) return <Pending asked={asked} />;
+  if (!all) return <LoadingOrError fetched={fetched} />;
   const managed = all.filter(({ mode }) => mode === "managed").length;
   return (
     <>
-      <Head
+      <PageHeader
         title="Resources"
         lead={`Everything recorded in ${overview.state}. Secrets are withheld before they reach this page.`}
         counts={[
@@ -51,11 +54,11 @@ export function Resources({ route, overview }: { route: Route; overview: Overvie
             <Search
               label="Address, type or provider"
               value={route.q ?? ""}
-              onInput={(q) => adjust({ q })}
-              onEnter={() => adjust({ res: found[0]?.addr })}
+              onInput={(q) => updateRoute({ q })}
+              onEnter={() => updateRoute({ res: found[0]?.addr })}
             />
             {route.q && (
-              <output class="note">{`${figure(found.length)} of ${figure(all.length)}`}</output>
+              <output class="note">{`${formatNumber(found.length)} of ${formatNumber(all.length)}`}</output>
             )}
           </div>
           <List
@@ -64,7 +67,7 @@ export function Resources({ route, overview }: { route: Route; overview: Overvie
             rowHeight={54}
             keyOf={({ addr }) => addr}
             selected={route.res}
-            onSelect={(res) => adjust({ res })}
+            onSelect={(res) => updateRoute({ res })}
           >
             {({ addr, type, mode, marks }) => (
               <>
@@ -87,7 +90,7 @@ export function Resources({ route, overview }: { route: Route; overview: Overvie
 }
 
 function Summary({ all }: { all: Resource[] }) {
-  const outputs = useAnswer("outputs");
+  const outputs = useFetch("outputs");
   const counts = new Map<string, number>();
   for (const { type } of all) counts.set(type, (counts.get(type) ?? 0) + 1);
   if (counts.size === 0 && !outputs.data?.length) {
@@ -100,7 +103,7 @@ function Summary({ all }: { all: Resource[] }) {
   const types = sortedBy(counts, ([type]) => type).sort((a, b) => b[1] - a[1]);
   return (
     <Pane>
-      {outputs.error && <Pending asked={outputs} />}
+      {outputs.error && <LoadingOrError fetched={outputs} />}
       {outputs.data && outputs.data.length > 0 && (
         <Section title="Outputs">
           <div class="card">
@@ -125,7 +128,7 @@ function Summary({ all }: { all: Resource[] }) {
               <span class="grow">
                 <span class="share" style={{ width: `${(100 * number) / all.length}%` }} />
               </span>
-              <span class="figure">{figure(number)}</span>
+              <span class="figure">{formatNumber(number)}</span>
             </li>
           ))}
         </ul>
@@ -146,7 +149,7 @@ function Open({ addr, all }: { addr: string; all: Resource[] }) {
 
 /** Who last changed the object. Refreshes, moves and rewrites of its record do not count. */
 function Writer({ addr }: { addr: string }) {
-  const { data, error } = useAnswer("writer", { addr });
+  const { data, error } = useFetch("writer", { addr });
   if (!data) return <span class="note">{error ?? "…"}</span>;
   if (!data.last) return <span class="note">The log does not say</span>;
   const { heading, action } = data.last;
@@ -162,15 +165,15 @@ function Writer({ addr }: { addr: string }) {
 }
 
 function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
-  const asked = useAnswer("resource", { addr });
-  if (!asked.data) return <Pending asked={asked} />;
-  const { resource, attributes, has_schema, ...record } = asked.data;
+  const fetched = useFetch("resource", { addr });
+  if (!fetched.data) return <LoadingOrError fetched={fetched} />;
+  const { resource, attributes, has_schema, ...record } = fetched.data;
   const centre = graph.get(resource.addr);
   return (
     <>
       <header>
         <h2>
-          <code>{visible(resource.addr)}</code>
+          <code>{escapeInvisible(resource.addr)}</code>
         </h2>
         <div class="meta">
           {resource.marks.map((mark) => (
@@ -182,7 +185,7 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           <Link to={{ ...to.transaction(), q: resource.addr }}>Find in the log</Link>
         </div>
       </header>
-      <Cells
+      <LabelledValues
         of={[
           ["Mode", resource.mode],
           ["Revision", record.revision],

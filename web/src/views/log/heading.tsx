@@ -1,22 +1,22 @@
 // A transaction's title, author and signature, for every view that names one.
 
-import type { Heading } from "../../api/types";
+import type { TransactionSummary } from "../../api/types";
 import { Chip } from "../../ui/parts";
-import { visible } from "../../words";
+import { escapeInvisible } from "../../words";
 
 /** Anyone may give any `--actor`, so the signer is named beside it. */
-export function authorOf({ signature, user, actor }: Heading): string {
+export function authorOf({ signature, user, actor }: TransactionSummary): string {
   const signer = signature.signer ?? signature.claimed ?? user;
-  return visible(actor && actor !== signer ? `${actor} via ${signer}` : signer);
+  return escapeInvisible(actor && actor !== signer ? `${actor} via ${signer}` : signer);
 }
 
-export function titleOf({ kind, status, summary }: Heading): string {
+export function titleOf({ kind, status, summary }: TransactionSummary): string {
   const name = kind.charAt(0).toUpperCase() + kind.slice(1);
   if (status === "rejected") return `${name}: refused before any change`;
   return summary ? `${name}: ${summary}` : name;
 }
 
-export function Signature({ of: { signature } }: { of: Heading }) {
+export function Signature({ of: { signature } }: { of: TransactionSummary }) {
   switch (signature.status) {
     case "verified":
       return <Chip tone="good" icon="check">{`signed by ${signature.signer}`}</Chip>;

@@ -2,25 +2,25 @@
 
 import { usePage } from "../../api/client";
 import type { Log as Answer } from "../../api/types";
-import { adjust, type Route, usePin } from "../../route";
+import { type Route, updateRoute, useDefaultInUrl } from "../../route";
 import { List, Search } from "../../ui/list";
-import { Age, Empty, Head, Pane, Pending, Status } from "../../ui/parts";
-import { figure, visible, wordsOf } from "../../words";
+import { Age, Empty, LoadingOrError, PageHeader, Pane, Status } from "../../ui/parts";
+import { escapeInvisible, formatNumber, wordsOf } from "../../words";
 import { authorOf, Signature, titleOf } from "./heading";
 import { OpenTransaction } from "./transaction";
 
 const POLICIES_NAMED = 2;
 
 export function Log({ route: { q = "", txn } }: { route: Route }) {
-  const asked = usePage("log", { words: wordsOf(q).join(" ") });
-  const log = asked.data;
+  const fetched = usePage("log", { words: wordsOf(q).join(" ") });
+  const log = fetched.data;
   // Stale results are not pinned, since the new search may not find the same transaction.
-  usePin("txn", asked.isBehind ? undefined : log?.found[0]?.id);
-  if (!log) return <Pending asked={asked} />;
+  useDefaultInUrl("txn", fetched.isBehind ? undefined : log?.found[0]?.id);
+  if (!log) return <LoadingOrError fetched={fetched} />;
   const open = txn ?? log.found[0]?.id;
   return (
     <>
-      <Head
+      <PageHeader
         title="Log"
         lead="Every transaction on the state, newest first: who signed it, why, and what it changed."
         counts={[
@@ -40,10 +40,10 @@ export function Log({ route: { q = "", txn } }: { route: Route }) {
               <Search
                 label="Reason, address or policy"
                 value={q}
-                onInput={(q) => adjust({ q, txn: undefined })}
+                onInput={(q) => updateRoute({ q, txn: undefined })}
               />
               {q && (
-                <output class="note">{`${figure(log.found.length)} of ${figure(log.total)}`}</output>
+                <output class="note">{`${formatNumber(log.found.length)} of ${formatNumber(log.total)}`}</output>
               )}
             </div>
             <List
@@ -52,7 +52,7 @@ export function Log({ route: { q = "", txn } }: { route: Route }) {
               rowHeight={84}
               keyOf={({ id }) => id}
               selected={open}
-              onSelect={(txn) => adjust({ txn })}
+              onSelect={(txn) => updateRoute({ txn })}
             >
               {(entry) => <Entry entry={entry} />}
             </List>
@@ -76,8 +76,8 @@ function Entry({ entry }: { entry: Answer["found"][number] }) {
   return (
     <>
       <div class="title">{titleOf(entry)}</div>
-      {reason && <q class="two-lines">{visible(reason)}</q>}
-      <code class="note two-lines command">{visible(command)}</code>
+      {reason && <q class="two-lines">{escapeInvisible(reason)}</q>}
+      <code class="note two-lines command">{escapeInvisible(command)}</code>
       <NameList label="Wrote" names={addresses} total={records} />
       <NameList
         label="Policies"
@@ -99,8 +99,8 @@ function NameList({ label, names, total }: { label: string; names: string[]; tot
   if (total === 0) return null;
   return (
     <div class="note wraps">
-      {label}: {visible(names.join(", "))}
-      {total > names.length && ` and ${figure(total - names.length)} more`}
+      {label}: {escapeInvisible(names.join(", "))}
+      {total > names.length && ` and ${formatNumber(total - names.length)} more`}
     </div>
   );
 }

@@ -1,33 +1,41 @@
 // One transaction: who signed it, under which rules, and what it changed.
 
 import { useMemo } from "preact/hooks";
-import { useAnswer } from "../../api/client";
+import { useFetch } from "../../api/client";
 import type { Transaction } from "../../api/types";
-import { useKept } from "../../kept";
+import { useHistoryState } from "../../history-state";
 import { to } from "../../route";
 import { Search } from "../../ui/list";
 import {
   Address,
   Age,
-  Cells,
+  LabelledValues,
   Link,
+  LoadingOrError,
   Notice,
   PAGE,
   Pager,
-  Pending,
   Section,
   Status,
 } from "../../ui/parts";
-import { count, duration, matcher, shortDigest, sortedBy, visible, wordsOf } from "../../words";
+import {
+  count,
+  duration,
+  escapeInvisible,
+  matcher,
+  shortDigest,
+  sortedBy,
+  wordsOf,
+} from "../../words";
 import { Signature, titleOf } from "./heading";
 
 /** A transaction with more changes than this gets a search field of its own. */
 const FEW = 10;
 
 export function OpenTransaction({ id, sought }: { id: string; sought: string }) {
-  const asked = useAnswer("transaction", { id });
-  const entry = asked.data;
-  if (!entry) return <Pending asked={asked} />;
+  const fetched = useFetch("transaction", { id });
+  const entry = fetched.data;
+  if (!entry) return <LoadingOrError fetched={fetched} />;
   const { heading, finished, plan_digest } = entry;
   const { plan, command, reason, actor, git_revision } = heading;
   const seconds = finished && (Date.parse(finished) - Date.parse(heading.started)) / 1000;
@@ -41,7 +49,7 @@ export function OpenTransaction({ id, sought }: { id: string; sought: string }) 
           <code>{id}</code>
         </div>
       </header>
-      <Cells
+      <LabelledValues
         of={[
           ["Started", <Age key="started" time={heading.started} />],
           ["Took", typeof seconds === "number" && duration(seconds)],
@@ -58,12 +66,12 @@ export function OpenTransaction({ id, sought }: { id: string; sought: string }) 
           ],
         ]}
       />
-      <Cells
+      <LabelledValues
         kind="facts"
         of={[
-          ["Command", <code key="command">{visible(command)}</code>],
-          ["Reason", reason && visible(reason)],
-          ["Actor", actor && actor !== heading.signature.signer && visible(actor)],
+          ["Command", <code key="command">{escapeInvisible(command)}</code>],
+          ["Reason", reason && escapeInvisible(reason)],
+          ["Actor", actor && actor !== heading.signature.signer && escapeInvisible(actor)],
           ["Revision", git_revision && <code key="git">{git_revision}</code>],
         ]}
       />
@@ -93,8 +101,8 @@ function Records({ changes, sought }: { changes: Transaction["changes"]; sought:
     const words = wordsOf(sought).filter((word) => isInAddress(matcher(word)));
     return all.length > FEW && isInAddress(matcher(words.join(" "))) ? words.join(" ") : "";
   }, [all, sought]);
-  const [search, setSearch] = useKept(`search ${sought}`, inherited);
-  const [from, setFrom] = useKept(`page ${search}`, 0);
+  const [search, setSearch] = useHistoryState(`search ${sought}`, inherited);
+  const [from, setFrom] = useHistoryState(`page ${search}`, 0);
   const found = useMemo(() => {
     const matches = matcher(search);
     return all.filter(({ addr, action, attributes }) => matches(addr, action, ...attributes));
@@ -113,7 +121,7 @@ function Records({ changes, sought }: { changes: Transaction["changes"]; sought:
           {found.slice(page.from, page.to).map(({ addr, record, action, revision, attributes }) => (
             <li key={addr}>
               <Address of={addr} record={record} />
-              <span class="note grow attributes">{visible(attributes.join(", "))}</span>
+              <span class="note grow attributes">{escapeInvisible(attributes.join(", "))}</span>
               {revision && <span class="note">revision {revision}</span>}
               <Status word={action} />
             </li>

@@ -1,10 +1,10 @@
 // Draws a frame of boxes and arrows, in a window that scrolls.
 
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { useKeptScroll } from "../../kept";
+import { useScrollRestoration } from "../../history-state";
 import { href } from "../../route";
 import { Icon } from "../../ui/icon";
-import { follow } from "../../ui/parts";
+import { linkClickHandler } from "../../ui/parts";
 import { count } from "../../words";
 import { layOut } from "./layout";
 import type { Frame, Tile } from "./scene";
@@ -46,7 +46,7 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
   useLayoutEffect(() => {
     if (view.current && target) reveal(view.current, target, scale);
   }, [target?.tile.id, target?.height]);
-  useKeptScroll("picture", view);
+  useScrollRestoration("picture", view);
   const near = useMemo(() => (pointed ? nearOf?.(pointed) : undefined), [pointed, nearOf]);
   const px = (pixels: number) => `${pixels}px`;
   return (
@@ -123,7 +123,7 @@ function TileContent(props: { tile: Tile; height: string; onPoint: (id?: string)
   }
   if (!to) return <span {...shared}>{content}</span>;
   return (
-    <a {...shared} href={href(to)} onClick={follow(to)}>
+    <a {...shared} href={href(to)} onClick={linkClickHandler(to)}>
       {content}
     </a>
   );

@@ -2,52 +2,69 @@
 // it.
 
 import { useMemo, useState } from "preact/hooks";
-import { useAnswer } from "../../api/client";
-import type { Planned } from "../../api/types";
-import { Scope, useKept } from "../../kept";
-import { adjust, type Route, to, visit } from "../../route";
+import { useFetch } from "../../api/client";
+import type { PlannedChange } from "../../api/types";
+import { Scope, useHistoryState } from "../../history-state";
+import { navigate, type Route, to, updateRoute } from "../../route";
 import { Search } from "../../ui/list";
-import { Address, Chip, Choice, Empty, Head, Link, Notice, Pending } from "../../ui/parts";
-import { count, figure, matcher } from "../../words";
+import {
+  Address,
+  Chip,
+  Empty,
+  Link,
+  LoadingOrError,
+  Notice,
+  PageHeader,
+  Select,
+} from "../../ui/parts";
+import { count, formatNumber, matcher } from "../../words";
 import { Drawing } from "./drawing";
-import { foldingOf, toggled, wantedAtFirst, worstBox } from "./folding";
+import { foldingOf, initiallyUnfolded, unfoldedAfterToggle, worstBox } from "./folding";
 import { type Graph, graphAround, graphOf } from "./graph";
 import { type Part, type Tree, treeOf } from "./groups";
-import { frameOf, nearOf, tallyOf } from "./tiles";
+import { effectCounts, frameOf, nearOf } from "./tiles";
 
 export function Picture({ route }: { route: Route }) {
-  const plans = useAnswer("plans").data ?? [];
+  const plans = useFetch("plans").data ?? [];
   const { plan, res } = route;
   return (
     <>
-      <Head title="Picture" lead="The estate by address. Arrows lead to what depends on a box.">
-        <Choice label="Plan" value={plan ?? ""} onChange={(key) => visit(to.picture(key))}>
+      <PageHeader
+        title="Picture"
+        lead="The estate by address. Arrows lead to what depends on a box."
+      >
+        <Select label="Plan" value={plan ?? ""} onChange={(key) => navigate(to.picture(key))}>
           <option value="">None</option>
           {plans.map(({ key, name }) => (
             <option key={key} value={key}>
               {name}
             </option>
           ))}
-        </Choice>
-      </Head>
+        </Select>
+      </PageHeader>
       {plan ? <UnderPlan route={route} plan={plan} /> : <Estate route={route} centre={res} />}
     </>
   );
 }
 
 function UnderPlan({ route, plan }: { route: Route; plan: string }) {
-  const asked = useAnswer("overlay", { key: plan });
-  return asked.data ? <Estate route={route} changes={asked.data} /> : <Pending asked={asked} />;
+  const fetched = useFetch("overlay", { key: plan });
+  return fetched.data ? (
+    <Estate route={route} changes={fetched.data} />
+  ) : (
+    <LoadingOrError fetched={fetched} />
+  );
 }
 
-function Estate(props: { route: Route; changes?: Planned[]; centre?: string | undefined }) {
+function Estate(props: { route: Route; changes?: PlannedChange[]; centre?: string | undefined }) {
   const { route, changes, centre } = props;
-  const asked = useAnswer("resources");
+  const fetched = useFetch("resources");
   const graph = useMemo(
-    () => asked.data && (centre ? graphAround(asked.data, centre) : graphOf(asked.data, changes)),
-    [asked.data, changes, centre],
+    () =>
+      fetched.data && (centre ? graphAround(fetched.data, centre) : graphOf(fetched.data, changes)),
+    [fetched.data, changes, centre],
   );
-  if (!graph) return <Pending asked={asked} />;
+  if (!graph) return <LoadingOrError fetched={fetched} />;
   if (centre && !graph.has(centre)) return <Empty title="No such resource">{centre}</Empty>;
   if (graph.size > 0) return <Filtered route={route} graph={graph} />;
   return (
@@ -58,8 +75,8 @@ function Estate(props: { route: Route; changes?: Planned[]; centre?: string | un
 }
 
 function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph: Graph }) {
-  const [isReachOnly, setReachOnly] = useKept("reach", false);
-  const [fits, setFits] = useKept("fits", false);
+  const [isReachOnly, setReachOnly] = useHistoryState("reach", false);
+  const [fits, setFits] = useHistoryState("fits", false);
   const tree = useMemo(() => {
     const matches = matcher(q);
     const all = [...graph.values()].filter(({ effect }) => effect || !isReachOnly);
@@ -75,21 +92,21 @@ function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph
   return (
     <div class="estate">
       <div class="tools">
-        <Search label="Address, type or action" value={q} onInput={(q) => adjust({ q })} />
+        <Search label="Address, type or action" value={q} onInput={(q) => updateRoute({ q })} />
         {(plan || res) && toggle("Only its reach", isReachOnly, setReachOnly)}
         {toggle("Fit", fits, setFits)}
       </div>
       <div class="tools legend">
         <span class="note">
-          {size < graph.size && `${figure(size)} of `}
+          {size < graph.size && `${formatNumber(size)} of `}
           {count(graph.size, "resource")}
         </span>
-        {tallyOf(tree.root).map(([text, tone]) => (
+        {effectCounts(tree.root).map(([text, tone]) => (
           <Chip key={text} tone={tone ?? "plain"}>
             {text}
           </Chip>
         ))}
-        {(plan || res) && untouched > 0 && <Chip>{figure(untouched)} out of reach</Chip>}
+        {(plan || res) && untouched > 0 && <Chip>{formatNumber(untouched)} out of reach</Chip>}
         {plan && <Link to={to.plan(plan)}>Read {plan.replace(/^\w+:/, "")}</Link>}
         {!plan && res && (
           <Link to={to.resource(res)}>
@@ -109,14 +126,14 @@ function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph
 }
 
 function Folded({ tree, plan, fits }: { tree: Tree; plan: string | undefined; fits: boolean }) {
-  const atFirst = useMemo(() => wantedAtFirst(tree), [tree]);
-  const [wanted, setWanted] = useKept("unfolded", atFirst);
+  const atFirst = useMemo(() => initiallyUnfolded(tree), [tree]);
+  const [wanted, setWanted] = useHistoryState("unfolded", atFirst);
   const [pressed, setPressed] = useState<string>();
   const { top, worst, frame, near, toggle } = useMemo(() => {
     const folding = foldingOf(tree, wanted);
     const toggle = (group: Part) => {
       setPressed(group.id);
-      setWanted(toggled(folding, group));
+      setWanted(unfoldedAfterToggle(folding, group));
     };
     const frame = frameOf(folding, plan, toggle);
     return {

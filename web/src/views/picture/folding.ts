@@ -33,7 +33,7 @@ export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
   }
   for (const group of others) {
     if (!isWithin(group, top) || group.depth - top.depth > MAX_DEPTH) continue;
-    const closed = lineage(group).filter((it) => it.depth > top.depth && !open.has(it));
+    const closed = selfAndAncestors(group).filter((it) => it.depth > top.depth && !open.has(it));
     const more = boxesIn(closed);
     if (boxes + more > MAX_BOXES) continue;
     for (const it of closed) open.add(it);
@@ -43,14 +43,14 @@ export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
 }
 
 /** The part, and the groups around it from the inside out. */
-export function lineage(part: Part): Part[] {
+export function selfAndAncestors(part: Part): Part[] {
   const all = [part];
   for (const { parent } of all) if (parent) all.push(parent);
   return all;
 }
 
 function isWithin(part: Part, group: Part): boolean {
-  return lineage(part).includes(group);
+  return selfAndAncestors(part).includes(group);
 }
 
 function boxesIn(groups: Part[]): number {
@@ -66,7 +66,7 @@ export function worstBox({ top, open }: Folding): Part | undefined {
 }
 
 /** The ids of the groups to unfold after the user has toggled `group`. */
-export function toggled({ open }: Folding, group: Part): string[] {
+export function unfoldedAfterToggle({ open }: Folding, group: Part): string[] {
   const others = [...open].filter((it) => !isWithin(it, group));
   const latest = open.has(group) ? group.parent : group;
   return (latest ? [latest, ...others] : others).map(({ id }) => id);
@@ -76,7 +76,7 @@ export function toggled({ open }: Folding, group: Part): string[] {
  * The groups to unfold at first: those that lead to a plan's changes, the worst first, or whole
  * levels of the tree if there is no plan.
  */
-export function wantedAtFirst({ root }: Tree): string[] {
+export function initiallyUnfolded({ root }: Tree): string[] {
   const open = [root];
   const fit = (groups: Part[]) => boxesIn([...open, ...groups]) <= BOXES_AT_FIRST;
   const groupsIn = ({ parts }: Part) => parts.filter((it) => !it.vertex && it.depth <= MAX_DEPTH);

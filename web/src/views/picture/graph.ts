@@ -1,6 +1,6 @@
 // The dependency graph, and which resources a plan or a single resource affects.
 
-import type { Planned, Resource } from "../../api/types";
+import type { PlannedChange, Resource } from "../../api/types";
 import type { Tone } from "../../ui/parts";
 
 /** From worst to mildest, each with its colour and the words that follow a count. */
@@ -24,7 +24,7 @@ export const BY_SEVERITY = Object.keys(EFFECTS) as Effect[];
  * Whether an effect reaches dependents. A move or an import leaves its object as it is, so it does
  * not.
  */
-export function spreads(effect: Effect | undefined): boolean {
+export function affectsDependents(effect: Effect | undefined): boolean {
   return effect !== undefined && effect !== "move" && effect !== "import";
 }
 
@@ -47,7 +47,7 @@ export type Graph = Map<string, Vertex>;
  * Builds the graph. With a plan, it has what exists before or after it, at the addresses after any
  * moves.
  */
-export function graphOf(resources: Resource[], plan: Planned[] = []): Graph {
+export function graphOf(resources: Resource[], plan: PlannedChange[] = []): Graph {
   const graph: Graph = new Map();
   const vertexAt = (addr: string) => {
     const vertex = graph.get(addr) ?? { addr, needs: new Set(), neededBy: new Set() };
@@ -73,13 +73,13 @@ export function graphOf(resources: Resource[], plan: Planned[] = []): Graph {
     const effect = BY_SEVERITY.find((it) => it === effectOf(change) || it === vertex.effect);
     if (effect) Object.assign(vertex, { effect, listed: change.listed });
   }
-  const changed = [...graph.values()].filter(({ effect }) => spreads(effect));
-  for (const vertex of reach(changed, "neededBy")) vertex.effect ??= "downstream";
+  const changed = [...graph.values()].filter(({ effect }) => affectsDependents(effect));
+  for (const vertex of reachableFrom(changed, "neededBy")) vertex.effect ??= "downstream";
   return graph;
 }
 
 /** A change's effect. Reading or dropping a data source changes no object, and so has none. */
-function effectOf({ mode, action, moves }: Planned): string | undefined {
+function effectOf({ mode, action, moves }: PlannedChange): string | undefined {
   if (mode === "managed" && action in EFFECTS) return action;
   return moves ? "move" : undefined;
 }
@@ -89,8 +89,8 @@ export function graphAround(resources: Resource[], addr: string): Graph {
   const graph = graphOf(resources);
   const centre = graph.get(addr);
   if (!centre) return graph;
-  for (const vertex of reach([centre], "needs")) vertex.effect = "upstream";
-  for (const vertex of reach([centre], "neededBy")) vertex.effect = "downstream";
+  for (const vertex of reachableFrom([centre], "needs")) vertex.effect = "upstream";
+  for (const vertex of reachableFrom([centre], "neededBy")) vertex.effect = "downstream";
   centre.effect = "chosen";
   return graph;
 }
@@ -98,7 +98,7 @@ export function graphAround(resources: Resource[], addr: string): Graph {
 export type Direction = "needs" | "neededBy";
 
 /** All vertices that are reachable from `from`, including those themselves. */
-export function reach(from: Vertex[], direction: Direction): Set<Vertex> {
+export function reachableFrom(from: Vertex[], direction: Direction): Set<Vertex> {
   const found = new Set(from);
   for (const vertex of found) for (const next of vertex[direction]) found.add(next);
   return found;

@@ -2,7 +2,7 @@
 // one is divided by what a plan does to its parts, and then into ranges.
 
 import { sortedBy } from "../../words";
-import { BY_SEVERITY, type Effect, spreads, type Vertex } from "./graph";
+import { affectsDependents, BY_SEVERITY, type Effect, type Vertex } from "./graph";
 
 export const MAX_MEMBERS = 40;
 const RANGE = { smallest: 25, most: 20 };
@@ -151,7 +151,7 @@ function link(leaves: Map<Vertex, Part>): void {
       }
       if (!from?.parent || !to) continue;
       const ends = from.parent.links.get(from) ?? new Map<Part, boolean>();
-      const flows = spreads(need.effect) && vertex.effect !== undefined;
+      const flows = affectsDependents(need.effect) && vertex.effect !== undefined;
       from.parent.links.set(from, ends.set(to, flows || ends.get(to) === true));
     }
   }

@@ -1,8 +1,16 @@
 // Lays out boxes and arrows, one frame at a time and from the inside out. So dagre is never given a
 // large graph, and unfolding one group does not rearrange the inside of the others.
 
-import { bundled, islandsOf, ranked } from "./ranks";
-import { type Frame, inRows, joined, type Link, moved, type Scene, type Tile } from "./scene";
+import { bundleAlike, connectedComponents, layOutInRanks } from "./ranks";
+import {
+  type Frame,
+  type Link,
+  layOutInRows,
+  mergeScenes,
+  type Scene,
+  type Tile,
+  translateScene,
+} from "./scene";
 
 /** In pixels, and repeated in styles/picture.css. A box's text is in a monospace font. */
 const BOX = { narrowest: 132, widest: 300, padding: 11, line: 16, edge: 7, icon: 16 };
@@ -25,20 +33,20 @@ export function layOut({ tiles, links }: Frame, room: number): Scene {
   const scenes = new Map(tiles.map((tile) => [tile.id, sceneOf(tile, width, room)]));
   // Arrows are left out by kind, since an arbitrary subset would make some boxes look independent.
   const areFew = (links: Link[]) =>
-    bundled({ scenes, links }, ALIKE, room).links.length <= MAX_ARROWS;
+    bundleAlike({ scenes, links }, ALIKE, room).links.length <= MAX_ARROWS;
   const drawn = [links, links.filter(({ isMarked }) => isMarked)].find(areFew) ?? [];
-  const islands = islandsOf({ scenes, links: drawn }).map((island) => {
+  const islands = connectedComponents({ scenes, links: drawn }).map((island) => {
     const [only] = island.scenes.values();
     if (only && island.links.length === 0) return only;
-    const across = ranked(bundled(island, ALIKE, room / 2), "x");
+    const across = layOutInRanks(bundleAlike(island, ALIKE, room / 2), "x");
     if (across.width <= room) return across;
-    const down = ranked(bundled(island, 2, room), "y");
+    const down = layOutInRanks(bundleAlike(island, 2, room), "y");
     return down.width < across.width ? down : across;
   });
   // Highlighted boxes come first, and a single box before a cluster that would push it out of view.
   const place = ({ boxes }: Scene) =>
     2 * +boxes.every(({ tile }) => !tile.tone) + +(boxes.length > 1);
-  const scene = inRows(
+  const scene = layOutInRows(
     islands.sort((a, b) => place(a) - place(b)),
     room,
   );
@@ -76,5 +84,5 @@ function sceneOf(tile: Tile, closedWidth: number, room: number): Scene {
   const height = inner ? head + inner.height + IN_FRAME : head;
   const box = { tile, x: 0, y: 0, width, height, head };
   const own = { width, height, boxes: [box], lines: [], leftOut: 0 };
-  return inner ? joined([own, moved(inner, { x: IN_FRAME, y: head })], own) : own;
+  return inner ? mergeScenes([own, translateScene(inner, { x: IN_FRAME, y: head })], own) : own;
 }

@@ -3,9 +3,9 @@
 import { useMemo } from "preact/hooks";
 import { to } from "../../route";
 import { Link, Section } from "../../ui/parts";
-import { count, figure, sortedBy } from "../../words";
+import { count, formatNumber, sortedBy } from "../../words";
 import { Drawing } from "./drawing";
-import { type Direction, reach, type Vertex } from "./graph";
+import { type Direction, reachableFrom, type Vertex } from "./graph";
 import type { Frame, Tile } from "./scene";
 import { tileOf } from "./tiles";
 
@@ -43,7 +43,7 @@ function frameAround(centre: Vertex): { frame: Frame; drawn: number } {
       return { ...tile, tone: vertex === centre ? ("info" as const) : undefined };
     });
     if (hidden.length === 0) return own;
-    const [id, label] = [`more ${level}`, `${figure(hidden.length)} more`];
+    const [id, label] = [`more ${level}`, `${formatNumber(hidden.length)} more`];
     for (const vertex of hidden) boxes.set(vertex, id);
     return [...own, { id, label, title: label, notes: [], to: pictureRoute(centre) }];
   });
@@ -63,7 +63,7 @@ function pictureRoute({ addr }: Vertex) {
 
 export function Neighbours({ centre }: { centre: Vertex }) {
   const { frame, drawn, needs, neededBy } = useMemo(() => {
-    const others = (direction: Direction) => reach([centre], direction).size - 1;
+    const others = (direction: Direction) => reachableFrom([centre], direction).size - 1;
     return { ...frameAround(centre), needs: others("needs"), neededBy: others("neededBy") };
   }, [centre]);
   const note = [

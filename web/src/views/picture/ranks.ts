@@ -1,7 +1,16 @@
 // Lays out connected boxes in ranks, with dagre.
 
 import { graphlib, layout } from "@dagrejs/dagre";
-import { GAP, inRows, joined, type Link, moved, type Point, type Scene, type Size } from "./scene";
+import {
+  GAP,
+  type Link,
+  layOutInRows,
+  mergeScenes,
+  type Point,
+  type Scene,
+  type Size,
+  translateScene,
+} from "./scene";
 
 const BETWEEN_RANKS = 44;
 const AROUND_BUNDLE = 7;
@@ -10,7 +19,7 @@ export type Axis = keyof Point;
 type Graph = { scenes: Map<string, Scene>; links: Link[] };
 
 /** The connected components of a graph. */
-export function islandsOf({ scenes, links }: Graph): Graph[] {
+export function connectedComponents({ scenes, links }: Graph): Graph[] {
   const graph = new graphlib.Graph();
   for (const id of scenes.keys()) graph.setNode(id);
   for (const { from, to } of links) graph.setEdge(from, to);
@@ -25,7 +34,7 @@ export function islandsOf({ scenes, links }: Graph): Graph[] {
  * `least` of them. Otherwise thirty servers on one network would make a column too tall for any
  * window.
  */
-export function bundled({ scenes, links }: Graph, least: number, room: number): Graph {
+export function bundleAlike({ scenes, links }: Graph, least: number, room: number): Graph {
   const alike = new Map<string, [string, Scene][]>();
   for (const [id, scene] of scenes) {
     const own = links.filter(({ from, to }) => from === id || to === id);
@@ -42,7 +51,7 @@ export function bundled({ scenes, links }: Graph, least: number, room: number): 
     if (members.length < least) continue;
     const all = members.map(([, scene]) => scene);
     const area = all.reduce((sum, { width, height }) => sum + (width + GAP) * (height + GAP), 0);
-    const rows = inRows(all, Math.min(Math.sqrt(2.5 * area), room - 2 * AROUND_BUNDLE));
+    const rows = layOutInRows(all, Math.min(Math.sqrt(2.5 * area), room - 2 * AROUND_BUNDLE));
     for (const [place, [id]] of members.entries()) {
       if (place === 0) kept.set(id, outlined(rows));
       else kept.delete(id);
@@ -53,13 +62,13 @@ export function bundled({ scenes, links }: Graph, least: number, room: number): 
 
 function outlined(scene: Scene): Scene {
   const [width, height] = [scene.width + 2 * AROUND_BUNDLE, scene.height + 2 * AROUND_BUNDLE];
-  const inner = moved(scene, { x: AROUND_BUNDLE, y: AROUND_BUNDLE });
+  const inner = translateScene(scene, { x: AROUND_BUNDLE, y: AROUND_BUNDLE });
   const outline = { x: 0, y: 0, path: `M0 0H${width}V${height}H0Z`, kind: "bundle" as const };
   return { ...inner, width, height, lines: [...inner.lines, outline] };
 }
 
 /** Lays out a graph so that its arrows run along `axis`. */
-export function ranked({ scenes, links }: Graph, axis: Axis): Scene {
+export function layOutInRanks({ scenes, links }: Graph, axis: Axis): Scene {
   const graph = new graphlib.Graph();
   const rankdir = axis === "x" ? "LR" : "TB";
   graph.setGraph({ rankdir, nodesep: GAP, edgesep: GAP / 2, ranksep: BETWEEN_RANKS });
@@ -69,13 +78,13 @@ export function ranked({ scenes, links }: Graph, axis: Axis): Scene {
   layout(graph, { useDynamic: false });
   const placed = [...scenes].map(([id, scene]) => {
     const { x, y } = graph.node(id);
-    return moved(scene, { x: x - scene.width / 2, y: y - scene.height / 2 });
+    return translateScene(scene, { x: x - scene.width / 2, y: y - scene.height / 2 });
   });
   const arrows = links.map(({ from, to, isMarked }) => {
     const path = arrow(graph.node(from), graph.node(to), graph.edge(from, to).points, axis);
     return { x: 0, y: 0, path, kind: isMarked ? ("marked" as const) : ("arrow" as const) };
   });
-  const whole = joined(placed, graph.graph());
+  const whole = mergeScenes(placed, graph.graph());
   return { ...whole, lines: [...whole.lines, ...arrows] };
 }
 

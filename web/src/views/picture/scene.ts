@@ -37,12 +37,12 @@ export interface Scene extends Size {
 
 export const GAP = 10;
 
-export function moved(scene: Scene, by: Point): Scene {
+export function translateScene(scene: Scene, by: Point): Scene {
   const move = <T extends Point>(it: T) => ({ ...it, x: it.x + by.x, y: it.y + by.y });
   return { ...scene, boxes: scene.boxes.map(move), lines: scene.lines.map(move) };
 }
 
-export function joined(scenes: Scene[], { width, height }: Size): Scene {
+export function mergeScenes(scenes: Scene[], { width, height }: Size): Scene {
   return {
     ...{ width, height },
     boxes: scenes.flatMap(({ boxes }) => boxes),
@@ -54,18 +54,18 @@ export function joined(scenes: Scene[], { width, height }: Size): Scene {
 /**
  * Arranges unconnected scenes in rows that wrap, like text. dagre would put them all in one column.
  */
-export function inRows(scenes: Scene[], room: number): Scene {
+export function layOutInRows(scenes: Scene[], room: number): Scene {
   const [at, size] = [
     { x: 0, y: 0 },
     { width: 0, height: 0 },
   ];
   const placed = scenes.map((scene) => {
     if (at.x > 0 && at.x + scene.width > room) [at.x, at.y] = [0, size.height + GAP];
-    const there = moved(scene, at);
+    const there = translateScene(scene, at);
     size.width = Math.max(size.width, at.x + scene.width);
     size.height = Math.max(size.height, at.y + scene.height);
     at.x += scene.width + GAP;
     return there;
   });
-  return joined(placed, size);
+  return mergeScenes(placed, size);
 }

@@ -1,8 +1,8 @@
 // What each box of a picture says.
 
 import { to } from "../../route";
-import { count, figure, visible } from "../../words";
-import { type Folding, lineage } from "./folding";
+import { count, escapeInvisible, formatNumber } from "../../words";
+import { type Folding, selfAndAncestors } from "./folding";
 import { BY_SEVERITY, EFFECTS, type Vertex } from "./graph";
 import { type Part, type Tree, worstOf } from "./groups";
 import type { Frame, Tile } from "./scene";
@@ -13,20 +13,20 @@ import type { Frame, Tile } from "./scene";
 export function tileOf(vertex: Vertex, label: string, plan?: string): Tile {
   const { addr, type, record, listed, effect } = vertex;
   const [tone, words] = effect ? EFFECTS[effect] : [];
-  const notes: Tile["notes"] = [[visible(type ?? "not recorded")]];
+  const notes: Tile["notes"] = [[escapeInvisible(type ?? "not recorded")]];
   if (words) notes.push([words, tone]);
-  if (record && record !== addr) notes.push([`from ${visible(record)}`]);
+  if (record && record !== addr) notes.push([`from ${escapeInvisible(record)}`]);
   return {
-    ...{ id: `at ${addr}`, label: visible(label), title: addr, notes },
+    ...{ id: `at ${addr}`, label: escapeInvisible(label), title: addr, notes },
     tone,
     to: listed ? { ...to.plan(plan), q: listed } : record ? to.resource(record) : undefined,
   };
 }
 
-export function tallyOf({ effects }: Part): Tile["notes"] {
+export function effectCounts({ effects }: Part): Tile["notes"] {
   return BY_SEVERITY.filter((effect) => effects.has(effect)).map((effect) => {
     const [tone, words] = EFFECTS[effect];
-    return [`${figure(effects.get(effect) ?? 0)} ${words}`, tone];
+    return [`${formatNumber(effects.get(effect) ?? 0)} ${words}`, tone];
   });
 }
 
@@ -39,8 +39,8 @@ export function frameOf(
     if (part.vertex) return tileOf(part.vertex, part.label, plan);
     const [isOpen, worst] = [open.has(part), worstOf(part)];
     return {
-      ...{ id: part.id, label: visible(part.label), title: part.prefix },
-      notes: isOpen ? [] : [[count(part.size, "resource")], ...tallyOf(part)],
+      ...{ id: part.id, label: escapeInvisible(part.label), title: part.prefix },
+      notes: isOpen ? [] : [[count(part.size, "resource")], ...effectCounts(part)],
       tone: worst && EFFECTS[worst][0],
       onToggle: () => toggle(part),
       inside: isOpen ? frame(part) : undefined,
@@ -62,7 +62,9 @@ export function frameOf(
 export function nearOf({ leaves }: Tree, { top, open }: Folding): (id: string) => Set<string> {
   let boxes: Map<Vertex, string | undefined> | undefined;
   const boxOf = (leaf: Part) =>
-    lineage(leaf).find(({ parent, depth }) => depth > top.depth && parent && open.has(parent))?.id;
+    selfAndAncestors(leaf).find(
+      ({ parent, depth }) => depth > top.depth && parent && open.has(parent),
+    )?.id;
   return (id) => {
     boxes ??= new Map(Array.from(leaves, ([vertex, leaf]) => [vertex, boxOf(leaf)]));
     const near = new Set<string>();

@@ -1,13 +1,13 @@
 // The verdicts of the policies in force on a plan, and who has approved it.
 
-import type { Approvals, PlanDetail, Ruling } from "../../api/types";
+import type { Approvals, PlanDetail, PolicyOutcome } from "../../api/types";
 import { to } from "../../route";
 import type { IconName } from "../../ui/icon";
 import { Chip, Link, Notice, Section, type Tone } from "../../ui/parts";
-import { visible } from "../../words";
+import { escapeInvisible } from "../../words";
 
 /** The colour and icon of each ruling, the most severe first. */
-const LOOKS: Record<Ruling, [Tone, IconName]> = {
+const LOOKS: Record<PolicyOutcome, [Tone, IconName]> = {
   refused: ["bad", "cross"],
   awaits_approvals: ["warn", "question"],
   warned: ["warn", "alert"],
@@ -77,7 +77,7 @@ function ApprovalList({ approvals: { count, is_met, demand, given } }: { approva
       </li>
       {given.map(([name, why]) => (
         <li key={name}>
-          <strong>{visible(name)}</strong>
+          <strong>{escapeInvisible(name)}</strong>
           <span class="note grow">{why}</span>
           <Chip tone={why ? "plain" : "good"}>{why ? "does not count" : "counts"}</Chip>
         </li>

@@ -6,21 +6,21 @@ import type { PolicyFile } from "../../api/types";
 import { Code } from "../../ui/code";
 import { Icon } from "../../ui/icon";
 import { Notice } from "../../ui/parts";
-import { usePosted } from "./asking";
 import type { Rule } from "./draft";
+import { usePost } from "./post";
 
-export interface Naming {
+export interface PolicyNaming {
   name: string;
   description: string;
 }
 
 interface Props {
   rule: Rule;
-  naming: Naming;
-  onName: (naming: Naming) => void;
+  naming: PolicyNaming;
+  onName: (naming: PolicyNaming) => void;
 }
 
-export function Copy(props: Props) {
+export function CopyAsPolicy(props: Props) {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
@@ -34,8 +34,8 @@ export function Copy(props: Props) {
 
 function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
-  const asked = usePosted("studio/copy", { text: rule.text, terms: rule.terms, ...naming });
-  const copy = asked.data?.copy;
+  const fetched = usePost("studio/copy", { text: rule.text, terms: rule.terms, ...naming });
+  const copy = fetched.data?.copy;
   const [tried, setTried] = useState<{ file: string; worked: boolean }>();
   // Enter may be pressed before the response to the last keystroke has arrived.
   const [isWaiting, setWaiting] = useState(false);
@@ -49,17 +49,17 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
     dialog.current?.querySelector("input")?.select();
   }, []);
   useLayoutEffect(() => {
-    if (!isWaiting || !asked.isCurrent) return;
+    if (!isWaiting || !fetched.isCurrent) return;
     setWaiting(false);
     // Does not copy if the response brings a warning, which the user has not yet read.
     if (copy && !isTaken(copy) && !copy.root_error) write(copy);
-  }, [isWaiting, asked.isCurrent]);
+  }, [isWaiting, fetched.isCurrent]);
   const submit = (event: Event) => {
     event.preventDefault();
-    if (!asked.isCurrent) setWaiting(true);
+    if (!fetched.isCurrent) setWaiting(true);
     else if (copy) write(copy);
   };
-  const field = (label: string, key: keyof Naming, placeholder: string) => (
+  const field = (label: string, key: keyof PolicyNaming, placeholder: string) => (
     <label>
       {label}
       <input
@@ -72,8 +72,8 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
       />
     </label>
   );
-  const worked = asked.isCurrent && tried?.file === copy?.file ? tried?.worked : undefined;
-  const refusal = asked.error ?? asked.data?.refusal;
+  const worked = fetched.isCurrent && tried?.file === copy?.file ? tried?.worked : undefined;
+  const refusal = fetched.error ?? fetched.data?.refusal;
   return (
     <dialog
       ref={dialog}
@@ -82,7 +82,7 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
       aria-label="Copy as policy"
       onClose={onClose}
     >
-      <form onSubmit={submit} aria-busy={!asked.isCurrent}>
+      <form onSubmit={submit} aria-busy={!fetched.isCurrent}>
         <h2>Copy as policy</h2>
         {field("Name", "name", "keep_ledgers")}
         {field("Description", "description", "Shown with each finding")}
@@ -103,13 +103,13 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
             <button type="button" onClick={() => dialog.current?.close()}>
               Close
             </button>
-            {asked.isCurrent && copy && isTaken(copy) ? (
+            {fetched.isCurrent && copy && isTaken(copy) ? (
               // No submit button, so that Enter in a field replaces nothing.
               <button type="button" class="primary" onClick={submit}>
                 Copy to replace it
               </button>
             ) : (
-              <button type="submit" class="primary" disabled={asked.isCurrent && !copy}>
+              <button type="submit" class="primary" disabled={fetched.isCurrent && !copy}>
                 Copy
               </button>
             )}

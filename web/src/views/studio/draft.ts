@@ -4,7 +4,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Terms } from "../../api/types";
 import { href, type Route } from "../../route";
-import { recallAll, remember } from "../../storage";
+import { readAllStored, writeStored } from "../../storage";
 
 export interface Rule {
   text: string;
@@ -21,7 +21,7 @@ export interface Draft extends Rule {
   isBare?: boolean;
 }
 
-export const USUAL_TERMS: Terms = { level: "deny", on_unknown: "refuse", waivers: [] };
+export const DEFAULT_TERMS: Terms = { level: "deny", on_unknown: "refuse", waivers: [] };
 
 const CHANGED = "draftchange";
 
@@ -41,7 +41,7 @@ function parsed(route: Route, kept: string): Draft {
       return { route, text, terms, base, description };
     }
   } catch {}
-  const terms = USUAL_TERMS;
+  const terms = DEFAULT_TERMS;
   return { route, text: kept, terms, base: { text: "", terms }, description: "", isBare: true };
 }
 
@@ -65,7 +65,7 @@ export function useDrafts(root: string): Drafts {
   const prefix = `draft ${root} /?`;
   const keyOf = (route: Route) => `draft ${root} ${href(route)}`;
   const drafts = new Map<string, Draft>();
-  for (const [key, kept] of recallAll(prefix)) {
+  for (const [key, kept] of readAllStored(prefix)) {
     drafts.set(
       key,
       parsed(Object.fromEntries(new URLSearchParams(key.slice(prefix.length))), kept),
@@ -78,7 +78,7 @@ export function useDrafts(root: string): Drafts {
     put: (route, draft) => {
       const key = keyOf(route);
       unsaved.delete(key);
-      if (!remember(key, draft && JSON.stringify({ draft })) && draft) unsaved.set(key, draft);
+      if (!writeStored(key, draft && JSON.stringify({ draft })) && draft) unsaved.set(key, draft);
       dispatchEvent(new Event(CHANGED));
     },
     isSaved: (route) => !unsaved.has(keyOf(route)),

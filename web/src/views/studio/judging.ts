@@ -4,8 +4,8 @@
 // rule, is aborted as soon as there is a newer draft.
 
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { ask, Epoch, messageOf } from "../../api/client";
-import type { Terms, Trial } from "../../api/types";
+import { Epoch, fetchApi, messageOf } from "../../api/client";
+import type { DraftResult, Terms } from "../../api/types";
 import type { Mark } from "../../editor/marks";
 import { count } from "../../words";
 
@@ -14,7 +14,7 @@ const TIMEOUT_MS = 400;
 export interface Judgement {
   /** The text of the rule that was judged. */
   text: string;
-  trial?: Trial;
+  trial?: DraftResult;
   error?: string;
 }
 
@@ -32,13 +32,17 @@ export function useJudgement(text: string, terms: Terms, targets: string[]) {
       if (!isNewest) return;
       running.current?.stop();
       if (text.trim() === "") return settle({});
-      const asking = new AbortController();
-      const answer = ask("studio/judge", {}, { method: "POST", body, signal: asking.signal }).then(
+      const controller = new AbortController();
+      const answer = fetchApi(
+        "studio/judge",
+        {},
+        { method: "POST", body, signal: controller.signal },
+      ).then(
         (trial) => settle({ trial }),
         (failure) => settle({ error: messageOf(failure) }),
       );
       const timeout = new Promise((resolve) => setTimeout(resolve, TIMEOUT_MS));
-      running.current = { turn: Promise.race([answer, timeout]), stop: () => asking.abort() };
+      running.current = { turn: Promise.race([answer, timeout]), stop: () => controller.abort() };
     };
     Promise.resolve(running.current?.turn).then(start);
     return () => {
@@ -49,7 +53,7 @@ export function useJudgement(text: string, terms: Terms, targets: string[]) {
 }
 
 /** One mark for each place, however many findings it gave. */
-export function marksOf(trial: Trial | undefined): Mark[] {
+export function marksOf(trial: DraftResult | undefined): Mark[] {
   if (!trial) return [];
   const decided = new Map<string, Mark & { others: number }>();
   for (const { judged } of Object.values(trial.results)) {

@@ -1,9 +1,9 @@
 // Says that the rule which a draft began from has changed, or is gone.
 
-import { Edit } from "../../ui/edit";
+import { PolicyDiff } from "../../ui/edit";
 import { Disclosure, Notice } from "../../ui/parts";
-import { usePosted } from "./asking";
 import { type Draft, isSame, type Rule } from "./draft";
+import { usePost } from "./post";
 
 interface Props {
   draft: Draft;
@@ -12,9 +12,9 @@ interface Props {
   onDiscard: () => void;
 }
 
-export function Outdated({ draft, now, onKeep, onDiscard }: Props) {
+export function OutdatedNotice({ draft, now, onKeep, onDiscard }: Props) {
   const texts = { base: draft.base.text, now: now.text, draft: draft.text };
-  const { data, error } = usePosted("studio/compare", texts);
+  const { data, error } = usePost("studio/compare", texts);
   if (!data && !error) return null;
   if (data?.is_adopted && isSame({ ...draft, text: now.text }, now)) {
     return (
@@ -34,7 +34,7 @@ export function Outdated({ draft, now, onKeep, onDiscard }: Props) {
       {data && (
         <div class="card">
           <Disclosure name="outdated" summary="What changed">
-            <Edit before={draft.base.terms} after={{ terms: now.terms, diff: data.diff }} />
+            <PolicyDiff before={draft.base.terms} after={{ terms: now.terms, diff: data.diff }} />
           </Disclosure>
         </div>
       )}

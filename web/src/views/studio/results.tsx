@@ -2,16 +2,16 @@
 
 import { useRef } from "preact/hooks";
 import { usePage } from "../../api/client";
-import type { Finding, ListedPlan, Outcome, Place, Trial } from "../../api/types";
-import { useKept } from "../../kept";
-import { adjust, type Route } from "../../route";
+import type { DraftResult, Finding, ListedPlan, Place, TargetResult } from "../../api/types";
+import { useHistoryState } from "../../history-state";
+import { type Route, updateRoute } from "../../route";
 import { Changes } from "../../ui/changes";
 import { Code } from "../../ui/code";
 import { Icon } from "../../ui/icon";
 import { List } from "../../ui/list";
-import { Chip, Notice, Pager, Pane, Pending } from "../../ui/parts";
-import { gist, STANDINGS, StandingChip } from "../../ui/verdict";
-import { count, figure } from "../../words";
+import { Chip, LoadingOrError, Notice, Pager, Pane } from "../../ui/parts";
+import { summarizeVerdict, VERDICT_STATUSES, VerdictChip } from "../../ui/verdict";
+import { count, formatNumber } from "../../words";
 import { originOf } from "../plans";
 import type { Judgement } from "./judging";
 import { STATE, type Targets } from "./targets";
@@ -31,7 +31,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
   const key = route.on && keys.includes(route.on) ? route.on : (keys[0] ?? STATE);
   const showsDocument = Boolean(route.doc);
   const planAt = (key: string) => targets.plans.find((plan) => plan.key === key);
-  const outcomeAt = (key: string): Outcome | undefined => {
+  const outcomeAt = (key: string): TargetResult | undefined => {
     if (!judgement) return undefined;
     if (judgement.text.trim() === "") return { not_judged: "there is no rule yet" };
     const { trial } = judgement;
@@ -43,7 +43,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
     <button
       type="button"
       aria-pressed={showsDocument === isDocument}
-      onClick={() => adjust({ doc: isDocument ? "1" : undefined })}
+      onClick={() => updateRoute({ doc: isDocument ? "1" : undefined })}
     >
       {title}
     </button>
@@ -87,7 +87,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
         rowHeight={40}
         keyOf={(key) => key}
         selected={key}
-        onSelect={(on) => adjust({ on })}
+        onSelect={(on) => updateRoute({ on })}
       >
         {(key) => <Target plan={planAt(key)} outcome={outcomeAt(key)} />}
       </List>
@@ -126,29 +126,35 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
 }
 
 /** Worst first. While the rule has an error the rows stay where they were. */
-function useRanked(keys: string[], trial: Trial | undefined): string[] {
-  const last = useRef<Trial["results"]>({});
+function useRanked(keys: string[], trial: DraftResult | undefined): string[] {
+  const last = useRef<DraftResult["results"]>({});
   if (trial?.faults.length === 0) last.current = trial.results;
   const rank = (key: string) => {
     const standing = last.current[key]?.judged?.standing;
-    return standing ? STANDINGS.indexOf(standing) : STANDINGS.length;
+    return standing ? VERDICT_STATUSES.indexOf(standing) : VERDICT_STATUSES.length;
   };
   return keys.toSorted((one, other) => rank(one) - rank(other));
 }
 
-function total(outcomes: (Outcome | undefined)[]): string {
+function total(outcomes: (TargetResult | undefined)[]): string {
   const words = outcomes.map((it) => it && (it.judged?.standing ?? "not judged"));
-  const parts = [...STANDINGS, "not judged"].flatMap((word) => {
+  const parts = [...VERDICT_STATUSES, "not judged"].flatMap((word) => {
     const number = words.filter((it) => it === word).length;
     const spelt = { abandoned: "past a limit", holds: number > 1 ? "hold" : word }[word] ?? word;
-    return number > 0 ? `${figure(number)} ${spelt}` : [];
+    return number > 0 ? `${formatNumber(number)} ${spelt}` : [];
   });
   return [count(outcomes.length, "input"), parts.join(", ")].filter(Boolean).join(": ");
 }
 
-function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outcome | undefined }) {
+function Target({
+  plan,
+  outcome,
+}: {
+  plan: ListedPlan | undefined;
+  outcome: TargetResult | undefined;
+}) {
   const verdict = outcome?.judged;
-  const words = outcome?.not_judged ?? (verdict && gist(verdict));
+  const words = outcome?.not_judged ?? (verdict && summarizeVerdict(verdict));
   return (
     <div class="meta target">
       <div>
@@ -157,7 +163,7 @@ function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outc
         <span class="words">{words}</span>
       </div>
       {verdict ? (
-        <StandingChip standing={verdict.standing} />
+        <VerdictChip standing={verdict.standing} />
       ) : (
         <Chip class="standing">{outcome ? "not judged" : "judging…"}</Chip>
       )}
@@ -166,14 +172,14 @@ function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outc
 }
 
 function Document({ target }: { target: string }) {
-  const [index, setIndex] = useKept("page", 0);
-  const asked = usePage("document", { key: target, index: String(index) });
-  if (!asked.data) return <Pending asked={asked} />;
+  const [index, setIndex] = useHistoryState("page", 0);
+  const fetched = usePage("document", { key: target, index: String(index) });
+  if (!fetched.data) return <LoadingOrError fetched={fetched} />;
   return (
     <>
-      <Pager page={asked.data} onTurn={setIndex} />
+      <Pager page={fetched.data} onTurn={setIndex} />
       <div class="card">
-        <Code text={asked.data.text} />
+        <Code text={fetched.data.text} />
       </div>
     </>
   );

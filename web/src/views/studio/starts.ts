@@ -2,10 +2,10 @@
 
 import type { Policy } from "../../api/types";
 import { href, type Route, to } from "../../route";
-import { type Draft, type Rule, USUAL_TERMS } from "./draft";
+import { DEFAULT_TERMS, type Draft, type Rule } from "./draft";
 import { EXAMPLES } from "./examples";
 
-export interface Start extends Rule {
+export interface StartingPoint extends Rule {
   group: "Policies" | "Drafts" | "Earlier versions" | "Examples";
   title: string;
   route: Route;
@@ -16,8 +16,8 @@ export interface Start extends Rule {
  * Lists the starting points. A draft whose policy is gone becomes one itself, so that it is not
  * lost.
  */
-export function startsOf(policies: Policy[], drafts: Draft[]): Start[] {
-  const starts: Start[] = [];
+export function startingPointsOf(policies: Policy[], drafts: Draft[]): StartingPoint[] {
+  const starts: StartingPoint[] = [];
   for (const { name, declared, latest, versions } of policies) {
     const description = declared?.description ?? "";
     if (declared) {
@@ -38,7 +38,7 @@ export function startsOf(policies: Policy[], drafts: Draft[]): Start[] {
   }
   for (const { name, title, text } of [...EXAMPLES, { name: "blank", title: "Blank", text: "" }]) {
     const [route, description] = [to.studio(undefined, name), text && `${title}.`];
-    starts.push({ group: "Examples", title, route, text, terms: USUAL_TERMS, description });
+    starts.push({ group: "Examples", title, route, text, terms: DEFAULT_TERMS, description });
   }
   for (const { route, base, description } of drafts) {
     if (starts.some((start) => href(start.route) === href(route))) continue;
@@ -49,7 +49,10 @@ export function startsOf(policies: Policy[], drafts: Draft[]): Start[] {
   return starts.map((start) => ({ ...start, text: start.text.replace(/\r\n?/g, "\n") }));
 }
 
-export function chosenStart(starts: Start[], { pol, from }: Route): Start | undefined {
+export function chosenStartingPoint(
+  starts: StartingPoint[],
+  { pol, from }: Route,
+): StartingPoint | undefined {
   const fitting = starts.filter(
     ({ route }) => (!(pol || from) || route.pol === pol) && (!from || route.from === from),
   );

@@ -1,41 +1,41 @@
 // The studio: a rule on the left, and on the right its verdicts on the state and on each plan.
 
 import { useMemo, useState } from "preact/hooks";
-import { useAnswer } from "../../api/client";
+import { useFetch } from "../../api/client";
 import type { Finding, Overview, Place, Terms } from "../../api/types";
 import { completion } from "../../editor/completion";
 import { Editor } from "../../editor/editor";
-import { href, type Route, visit } from "../../route";
-import { Chip, Choice, Empty, Head, Notice, Pending } from "../../ui/parts";
+import { href, navigate, type Route } from "../../route";
+import { Chip, Empty, LoadingOrError, Notice, PageHeader, Select } from "../../ui/parts";
 import { Findings } from "../../ui/verdict";
 import { count, shortDigest } from "../../words";
-import { Copy, type Naming } from "./copy";
+import { CopyAsPolicy, type PolicyNaming } from "./copy";
 import { type Draft, type Drafts, isSame, type Rule, useDrafts } from "./draft";
 import { type Judgement, marksOf, useJudgement } from "./judging";
-import { Outdated } from "./outdated";
+import { OutdatedNotice } from "./outdated";
 import { Results } from "./results";
-import { chosenStart, type Start, startsOf } from "./starts";
+import { chosenStartingPoint, type StartingPoint, startingPointsOf } from "./starts";
 import { useTargets } from "./targets";
 
-const GROUPS: Start["group"][] = ["Policies", "Drafts", "Examples", "Earlier versions"];
+const GROUPS: StartingPoint["group"][] = ["Policies", "Drafts", "Examples", "Earlier versions"];
 
 export function Studio({ route, overview }: { route: Route; overview: Overview }) {
-  const asked = useAnswer("policies");
+  const fetched = useFetch("policies");
   const drafts = useDrafts(overview.root);
-  if (!asked.data) return <Pending asked={asked} />;
-  const starts = startsOf(asked.data.policies, drafts.all);
-  const start = chosenStart(starts, route);
+  if (!fetched.data) return <LoadingOrError fetched={fetched} />;
+  const starts = startingPointsOf(fetched.data.policies, drafts.all);
+  const start = chosenStartingPoint(starts, route);
   const choose = (chosen: string) => {
     const next = starts.find((it) => href(it.route) === chosen);
-    visit({ ...next?.route, on: route.on, doc: route.doc });
+    navigate({ ...next?.route, on: route.on, doc: route.doc });
   };
   return (
     <>
-      <Head
+      <PageHeader
         title="Studio"
         lead="Hold a rule to every resource and plan as you type, and to the files that you drop here. Nothing is applied."
       >
-        <Choice label="Start from" value={href(start?.route ?? {})} onChange={choose}>
+        <Select label="Start from" value={href(start?.route ?? {})} onChange={choose}>
           {GROUPS.filter((group) => starts.some((it) => it.group === group)).map((group) => (
             <optgroup key={group} label={group}>
               {starts
@@ -47,8 +47,8 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
                 ))}
             </optgroup>
           ))}
-        </Choice>
-      </Head>
+        </Select>
+      </PageHeader>
       {start ? (
         <DraftEditor key={href(start.route)} {...{ start, drafts, route }} root={overview.root} />
       ) : (
@@ -61,7 +61,7 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
 /**
  * The current draft, and the functions that change it. A draft that equals its start is discarded.
  */
-function editing(start: Start, drafts: Drafts) {
+function editing(start: StartingPoint, drafts: Drafts) {
   const { route, description } = start;
   const now: Rule = { text: start.text, terms: start.terms };
   const kept = drafts.at(route);
@@ -80,11 +80,11 @@ function editing(start: Start, drafts: Drafts) {
   };
 }
 
-function DraftEditor(props: { start: Start; drafts: Drafts; route: Route; root: string }) {
+function DraftEditor(props: { start: StartingPoint; drafts: Drafts; route: Route; root: string }) {
   const { start, drafts, route } = props;
   const { draft, isEdited, edit, keep, discard } = editing(start, drafts);
   const { terms } = draft;
-  const [typed, setTyped] = useState<Naming>();
+  const [typed, setTyped] = useState<PolicyNaming>();
   const naming = typed ?? { name: start.route.pol ?? "", description: start.description };
   const [revealed, setRevealed] = useState<Place>();
   const reveal = (place: Place) => setRevealed({ ...place });
@@ -94,14 +94,14 @@ function DraftEditor(props: { start: Start; drafts: Drafts; route: Route; root: 
     () => judgement && { text: judgement.text, marks: marksOf(judgement.trial) },
     [judgement],
   );
-  const names = useAnswer("studio/names", {}, targets.changes).data;
+  const names = useFetch("studio/names", {}, targets.changes).data;
   const complete = useMemo(() => names && completion(names), [names]);
   return (
     <div class="studio" aria-busy={isBusy}>
       <section class="desk" aria-label="Editor">
         <header>
           <TermsFields terms={terms} onChange={(terms) => edit({ terms })} />
-          <Copy rule={draft} naming={naming} onName={setTyped} />
+          <CopyAsPolicy rule={draft} naming={naming} onName={setTyped} />
         </header>
         {start.group === "Drafts" && (
           <Notice tone="warn">
@@ -109,7 +109,7 @@ function DraftEditor(props: { start: Start; drafts: Drafts; route: Route; root: 
           </Notice>
         )}
         {!isSame(draft.base, start) && (
-          <Outdated draft={draft} now={start} onKeep={keep} onDiscard={discard} />
+          <OutdatedNotice draft={draft} now={start} onKeep={keep} onDiscard={discard} />
         )}
         <Editor
           text={draft.text}
@@ -145,11 +145,11 @@ function TermsFields({ terms, onChange }: { terms: Terms; onChange: (terms: Term
     key: Key,
     all: Terms[Key][],
   ) => (
-    <Choice label={label} value={terms[key]} onChange={(it) => onChange({ ...terms, [key]: it })}>
+    <Select label={label} value={terms[key]} onChange={(it) => onChange({ ...terms, [key]: it })}>
       {all.map((choice) => (
         <option key={choice}>{choice}</option>
       ))}
-    </Choice>
+    </Select>
   );
   return (
     <>

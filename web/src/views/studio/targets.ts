@@ -1,10 +1,10 @@
 // The targets that a rule is judged on: the state, the root's plans, and files that the user drops.
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { ask, messageOf, useAnswer } from "../../api/client";
+import { fetchApi, messageOf, useFetch } from "../../api/client";
 import type { ListedPlan } from "../../api/types";
-import { adjust } from "../../route";
-import { recallAll, remember } from "../../storage";
+import { updateRoute } from "../../route";
+import { readAllStored, writeStored } from "../../storage";
 import { canBeApplied } from "../plans";
 
 export const STATE = "state";
@@ -14,7 +14,7 @@ export const STATE = "state";
  */
 const MAX_PAST_PLANS = 10;
 
-export interface News {
+export interface Notification {
   tone: "bad" | "warn" | "info";
   text: string;
 }
@@ -25,7 +25,7 @@ export interface Targets {
   /**
    * Messages about the dropped files. They stay until they are dismissed or more files are dropped.
    */
-  news: News[];
+  news: Notification[];
   error: string | undefined;
   /** Counts the files that were added and removed. */
   changes: number;
@@ -42,23 +42,24 @@ export interface Targets {
 function droppedNamesOf(root: string) {
   const prefix = `dropped ${root} /`;
   return {
-    names: () => recallAll(prefix).map(([, name]) => name),
-    note: (name: string) => remember(prefix + name, name),
-    forget: (name: string) => remember(prefix + name, null),
+    names: () => readAllStored(prefix).map(([, name]) => name),
+    note: (name: string) => writeStored(prefix + name, name),
+    forget: (name: string) => writeStored(prefix + name, null),
   };
 }
 
 export function useTargets(root: string, shown: string | undefined): Targets {
   const [changes, setChanges] = useState(0);
-  const [news, setNews] = useState<News[]>([]);
+  const [news, setNews] = useState<Notification[]>([]);
   const [isDragging, setDragging] = useState(false);
-  const { data, error } = useAnswer("plans", {}, changes);
+  const { data, error } = useFetch("plans", {}, changes);
   const all = data ?? [];
   const past = all.filter((plan) => plan.kind === "stored" && !canBeApplied(plan));
   const leftOut = new Set(past.slice(MAX_PAST_PLANS));
   const plans = all.filter((plan) => plan.key === shown || !leftOut.has(plan));
   const droppedNames = droppedNamesOf(root);
-  const notify = (tone: News["tone"], text: string) => setNews((old) => [...old, { tone, text }]);
+  const notify = (tone: Notification["tone"], text: string) =>
+    setNews((old) => [...old, { tone, text }]);
 
   // A name is remembered only once the server lists it, so a late listing never reports a file as
   // lost.
@@ -75,7 +76,7 @@ export function useTargets(root: string, shown: string | undefined): Targets {
     let on: string | undefined;
     for (const body of [...files]) {
       try {
-        const added = await ask("studio/plan", { name: body.name }, { method: "POST", body });
+        const added = await fetchApi("studio/plan", { name: body.name }, { method: "POST", body });
         if (added.replaces) notify("info", `${body.name} replaced the earlier file of that name.`);
         on = added.key;
       } catch (failure) {
@@ -83,14 +84,14 @@ export function useTargets(root: string, shown: string | undefined): Targets {
       }
     }
     setChanges((number) => number + 1);
-    if (on) adjust({ on });
+    if (on) updateRoute({ on });
   };
   const remove = async ({ key, name }: ListedPlan) => {
     try {
-      await ask("studio/remove", {}, { method: "POST", body: JSON.stringify({ key }) });
+      await fetchApi("studio/remove", {}, { method: "POST", body: JSON.stringify({ key }) });
       droppedNames.forget(name);
       setNews([]);
-      if (key === shown) adjust({ on: undefined });
+      if (key === shown) updateRoute({ on: undefined });
     } catch (failure) {
       notify("bad", messageOf(failure));
     }
@@ -125,6 +126,6 @@ export function useTargets(root: string, shown: string | undefined): Targets {
 
   const keys = [STATE, ...plans.map(({ key }) => key)];
   const text = `The viewer was started again, and no longer has ${lost.join(", ")}.`;
-  const notices: News[] = lost.length > 0 ? [{ tone: "warn", text }, ...news] : news;
+  const notices: Notification[] = lost.length > 0 ? [{ tone: "warn", text }, ...news] : news;
   return { keys, plans, news: notices, error, changes, isDragging, add, remove, dismiss };
 }

@@ -3,26 +3,26 @@
 import { useMemo } from "preact/hooks";
 import type { Entry, ListedPlan, PlanDetail, PolicyEdit } from "../../api/types";
 import { Action, Changes } from "../../ui/changes";
-import { Edit } from "../../ui/edit";
+import { PolicyDiff } from "../../ui/edit";
 import {
   Address,
   Age,
-  Cells,
   Disclosure,
+  LabelledValues,
   Notice,
   Section,
   Status,
   type Tone,
-  useSome,
+  useShowMore,
 } from "../../ui/parts";
 import { Values } from "../../ui/values";
-import { shortDigest, visible } from "../../words";
+import { escapeInvisible, shortDigest } from "../../words";
 import { Review } from "./review";
 
 const OPEN_DIFFS = 10;
 const NOTES_AT_ONCE = 10;
 
-export function Account({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
+export function PlanDetails({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
   const { verdicts, notable } = detail;
   const findings = useMemo(
     () => verdicts.flatMap(({ policy, findings }) => findings.map((it) => ({ ...it, policy }))),
@@ -63,13 +63,13 @@ export function Account({ plan, detail }: { plan: ListedPlan; detail: PlanDetail
 }
 
 function Notes({ tone, title, texts }: { tone: Tone; title?: string; texts: string[] }) {
-  const [shown, more] = useSome(texts, NOTES_AT_ONCE, tone);
+  const [shown, more] = useShowMore(texts, NOTES_AT_ONCE, tone);
   if (texts.length === 0) return null;
   return (
     <Notice tone={tone}>
       {title && <strong>{title}</strong>}
       {shown.map((text) => (
-        <p key={text}>{visible(text)}</p>
+        <p key={text}>{escapeInvisible(text)}</p>
       ))}
       {more}
     </Notice>
@@ -77,19 +77,19 @@ function Notes({ tone, title, texts }: { tone: Tone; title?: string; texts: stri
 }
 
 function Facts({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
-  const code = (text: string | null) => text && <code>{visible(text)}</code>;
+  const code = (text: string | null) => text && <code>{escapeInvisible(text)}</code>;
   const age = (time: string | null | undefined) => time && <Age time={time} />;
   return (
-    <Cells
+    <LabelledValues
       of={[
         ...detail.totals.map(([verb, count]): [string, number] => [`To ${verb}`, count]),
-        ["Made by", detail.actor && visible(detail.actor)],
+        ["Made by", detail.actor && escapeInvisible(detail.actor)],
         ["Made", age(detail.created)],
         ["Tags", code(detail.tags.join(" "))],
         ["Revision", code(detail.git_revision)],
         ["Digest", code(detail.digest && shortDigest(detail.digest))],
         ["Expires", age(plan.expires)],
-        ["Approved by", visible(detail.approved_by.join(", "))],
+        ["Approved by", escapeInvisible(detail.approved_by.join(", "))],
       ]}
     />
   );
@@ -110,7 +110,7 @@ function PolicyEdits({ edits }: { edits: PolicyEdit[] }) {
               </>
             }
           >
-            {terms && <Edit before={old_terms} after={{ terms, diff }} />}
+            {terms && <PolicyDiff before={old_terms} after={{ terms, diff }} />}
           </Disclosure>
         </div>
       ))}
@@ -119,7 +119,7 @@ function PolicyEdits({ edits }: { edits: PolicyEdit[] }) {
 }
 
 function Notable({ entries }: { entries: Entry[] }) {
-  const [shown, more] = useSome(entries, NOTES_AT_ONCE, "notable");
+  const [shown, more] = useShowMore(entries, NOTES_AT_ONCE, "notable");
   return (
     <Section title="Out of the ordinary">
       <div class="card">
@@ -127,7 +127,7 @@ function Notable({ entries }: { entries: Entry[] }) {
           {shown.map((entry, index) => (
             <li key={index}>
               <Address of={entry.addr} />
-              <span class="note grow">{visible(entry.explanation.join(" · "))}</span>
+              <span class="note grow">{escapeInvisible(entry.explanation.join(" · "))}</span>
               <Action of={entry} />
             </li>
           ))}

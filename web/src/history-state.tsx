@@ -2,11 +2,11 @@
 // scroll positions.
 //
 // A name need only be unique within its scope. The open item, each `Section` and each `Disclosure`
-// begin one, so `useKept("unfolded", false)` can replace `useState(false)` anywhere.
+// begin a scope, so `useHistoryState("unfolded", false)` can replace `useState(false)` anywhere.
 
 import { type ComponentChildren, createContext, type RefObject } from "preact";
 import { useContext, useLayoutEffect, useReducer, useRef } from "preact/hooks";
-import { keep, recallKept, stepId } from "./route";
+import { getHistoryValue, historyEntryId, setHistoryValue } from "./route";
 
 const Path = createContext("");
 
@@ -19,35 +19,35 @@ export function Scope({ name, children }: { name: string; children?: ComponentCh
 }
 
 /** Returns a function that forces a render, for data that is held outside Preact's state. */
-export function useRender(): () => void {
+export function useForceRender(): () => void {
   return useReducer<number, void>((renders) => renders + 1, 0)[1];
 }
 
 /**
  * Like `useState`, but saved with the history entry as JSON. Until it is set, it follows `initial`.
  */
-export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
-  const [fullName, render] = [useName(name), useRender()];
+export function useHistoryState<T>(name: string, initial: T): [T, (value: T) => void] {
+  const [fullName, render] = [useName(name), useForceRender()];
   const set = (value: T) => {
-    keep(fullName, value);
+    setHistoryValue(fullName, value);
     render();
   };
-  return [(recallKept(fullName) as T | undefined) ?? initial, set];
+  return [(getHistoryValue(fullName) as T | undefined) ?? initial, set];
 }
 
 /**
  * Saves and restores a scroll position. Content loads gradually, so restoring is retried until the
  * position is reached or the user acts.
  */
-export function useKeptScroll(name: string, element: RefObject<HTMLElement | null>): void {
-  const [fullName, step] = [useName(name), stepId()];
+export function useScrollRestoration(name: string, element: RefObject<HTMLElement | null>): void {
+  const [fullName, step] = [useName(name), historyEntryId()];
   const lastStep = useRef(step);
   useLayoutEffect(() => {
     const box = element.current;
     if (!box) return;
     if (lastStep.current !== step) box.scrollTo(0, 0);
     lastStep.current = step;
-    let sought = recallKept(fullName) as { left: number; top: number } | undefined;
+    let sought = getHistoryValue(fullName) as { left: number; top: number } | undefined;
     const stop = () => {
       sought = undefined;
       observer.disconnect();
@@ -58,8 +58,8 @@ export function useKeptScroll(name: string, element: RefObject<HTMLElement | nul
         stop();
     };
     const note = () => {
-      if (!sought && step === stepId())
-        keep(fullName, { left: box.scrollLeft, top: box.scrollTop });
+      if (!sought && step === historyEntryId())
+        setHistoryValue(fullName, { left: box.scrollLeft, top: box.scrollTop });
     };
     const observer = new MutationObserver(seek);
     observer.observe(box, { childList: true, subtree: true });
