@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> CommandResult {
         functions: &functions,
     };
     if let Some(module) = &arguments.module {
-        let (migration, _) = setup.fetching(false, false, |locate| {
+        let (migration, _) = setup.with_fetcher(false, false, |locate| {
             Ok(migration::module(module, locate).map_err(RootError::Loading)?)
         })?;
         let written = write(&migration, arguments.force, context)?;
@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> CommandResult {
         return finish(json!({"written": written}), Exit::Success, context);
     }
 
-    let translated = setup.fetching(false, true, |locate| {
+    let translated = setup.with_fetcher(false, true, |locate| {
         Ok(migration::root(directory, &selection, locate).map_err(RootError::Loading)?)
     });
     let (migration, backend) = translated?.0;

@@ -4,10 +4,10 @@
 /// Members are in ascending order, and so are the components.
 pub fn cycles(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let reversed = reverse(edges);
-    let mut claimed = vec![false; edges.len()];
+    let mut visited = vec![false; edges.len()];
     let mut cycles = Vec::new();
     for start in finishing_order(edges).into_iter().rev() {
-        let mut component = claim_reachable(&reversed, vec![start], &mut claimed);
+        let mut component = visit_reachable(&reversed, vec![start], &mut visited);
         if component.len() > 1 || (component == [start] && edges[start].contains(&start)) {
             component.sort_unstable();
             cycles.push(component);
@@ -24,9 +24,9 @@ pub fn leading_to(edges: &[Vec<usize>], targets: impl Iterator<Item = usize>) ->
         .flat_map(|target| &reversed[target])
         .copied()
         .collect();
-    let mut claimed = vec![false; edges.len()];
-    claim_reachable(&reversed, neighbours, &mut claimed);
-    claimed
+    let mut visited = vec![false; edges.len()];
+    visit_reachable(&reversed, neighbours, &mut visited);
+    visited
 }
 
 fn reverse(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
@@ -39,14 +39,14 @@ fn reverse(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
 
 /// Marks as `visited` the vertices in `pending` and all that they lead to, and returns them.
 /// Vertices that were already visited are neither returned nor followed.
-pub fn claim_reachable(
+pub fn visit_reachable(
     edges: &[Vec<usize>],
     mut pending: Vec<usize>,
-    claimed: &mut [bool],
+    visited: &mut [bool],
 ) -> Vec<usize> {
     let mut reached = Vec::new();
     while let Some(vertex) = pending.pop() {
-        if !std::mem::replace(&mut claimed[vertex], true) {
+        if !std::mem::replace(&mut visited[vertex], true) {
             reached.push(vertex);
             pending.extend(&edges[vertex]);
         }

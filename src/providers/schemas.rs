@@ -44,7 +44,8 @@ pub enum Definition {
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    abilities: ProviderCapabilities,
+    #[serde(rename = "abilities")]
+    capabilities: ProviderCapabilities,
     provider: Block,
     /// The offset in the body and the length of each type and function.
     ranges: BTreeMap<Mode, BTreeMap<String, (u64, u32)>>,
@@ -72,13 +73,13 @@ impl Schemas {
             return Ok(cached);
         }
         let unusable = |cause| unusable(&provider, cause);
-        let (schema, abilities) = match executable {
+        let (schema, capabilities) = match executable {
             Some(executable) => {
                 super::block_on(fetch_from_provider(&provider, executable)).map_err(unusable)??
             }
-            None => (built_in::SCHEMA.clone(), built_in::ABILITIES),
+            None => (built_in::SCHEMA.clone(), built_in::CAPABILITIES),
         };
-        let file = store(&schema, abilities, cache).map_err(unusable)?;
+        let file = store(&schema, capabilities, cache).map_err(unusable)?;
         Schemas::read(&provider, file).map_err(unusable)
     }
 
@@ -108,8 +109,8 @@ impl Schemas {
         &self.header.provider
     }
 
-    pub(super) fn abilities(&self) -> ProviderCapabilities {
-        self.header.abilities
+    pub(super) fn capabilities(&self) -> ProviderCapabilities {
+        self.header.capabilities
     }
 
     /// The names of the types or functions of one mode, sorted.
@@ -206,7 +207,7 @@ async fn fetch_from_provider(
         ));
     }
     let declared = response.capabilities.take().unwrap_or_default();
-    let abilities = ProviderCapabilities {
+    let capabilities = ProviderCapabilities {
         plans_destroy: declared.plan_destroy,
         schema_optional: declared.get_provider_schema_optional,
         moves_state: declared.move_resource_state,
@@ -215,13 +216,13 @@ async fn fetch_from_provider(
     let schema = wire::schema::provider_schema(response, identities.schemas, plugin.protocol);
     Ok((
         schema.map_err(|cause| unusable(provider, cause))?,
-        abilities,
+        capabilities,
     ))
 }
 
 fn store(
     schema: &ProviderSchema,
-    abilities: ProviderCapabilities,
+    capabilities: ProviderCapabilities,
     cache: &Path,
 ) -> io::Result<File> {
     let mut body = Vec::new();
@@ -232,7 +233,7 @@ fn store(
         (Mode::Call, append(&mut body, &schema.functions)?),
     ];
     let header = Header {
-        abilities,
+        capabilities,
         provider: schema.provider.clone(),
         ranges: ranges.into(),
         body_length: body.len() as u64,

@@ -5,7 +5,7 @@ use super::{DiffOptions, totals};
 use crate::cli::{Failure, Text, Tone, counted, escape_newlines, listed};
 use crate::engine::plan_report::{
     Approvals, Coverage, DiffKind, DiffNode, DriftReport, Operation, PlanReport, PolicyEdit,
-    ReportEntry, Review, Ruling,
+    PolicyOutcome, ReportEntry, Review,
 };
 use crate::engine::run::PolicyEffect;
 
@@ -251,7 +251,7 @@ fn block(text: &mut Text, entry: &ReportEntry, options: DiffOptions) -> Result<(
     for header in headers(entry) {
         comment(text, Tone::Strong, &header);
     }
-    for cause in entry.causes.iter().filter(|_| !entry.is_self_evident) {
+    for cause in entry.causes.iter().filter(|_| !entry.has_obvious_cause) {
         comment(text, Tone::Plain, &format!("({cause})"));
     }
     if let Some(protection) = entry.protection() {
@@ -301,15 +301,15 @@ fn draw_row(text: &mut Text, row: &DiffRow) {
 /// Writes a line for each verdict. The policies that are simply satisfied share one line.
 fn verdicts(text: &mut Text, review: &Review) {
     let (satisfied, others): (Vec<_>, Vec<_>) =
-        (review.verdicts.iter()).partition(|it| it.ruling == Ruling::Satisfied);
+        (review.verdicts.iter()).partition(|it| it.outcome == PolicyOutcome::Satisfied);
     for verdict in others {
-        let tone = match verdict.ruling {
-            Ruling::Refused => Tone::Bad,
+        let tone = match verdict.outcome {
+            PolicyOutcome::Refused => Tone::Bad,
             _ => Tone::Caution,
         };
         text.push(
             tone,
-            format!("Policy {}: {}\n", verdict.policy, verdict.gist()),
+            format!("Policy {}: {}\n", verdict.policy, verdict.outcome_summary()),
         );
     }
     if !satisfied.is_empty() {

@@ -190,7 +190,7 @@ async fn apply_saved(
         Progress::with_json_events(context),
     )?;
     setup::catch_signals(context, &runner)?;
-    let Some(selected) = runner.outstanding(&loaded, request)? else {
+    let Some(selected) = runner.count_changes_to_apply(&loaded, request)? else {
         return nothing_left(&name, context);
     };
     if context.json() {
@@ -245,11 +245,11 @@ fn report(
         Level::Info,
         cli::cue::describe_counters(runner.evaluation.counters()),
     );
-    let (tally, transaction) = (applied.tally, &applied.transaction);
+    let (counts, transaction) = (applied.counts, &applied.transaction);
     if let Some(failure) = applied.failure {
-        if tally.added + tally.changed + tally.destroyed + tally.forgotten > 0 {
+        if counts.added + counts.changed + counts.destroyed + counts.forgotten > 0 {
             context.progress(format!(
-                "\nStopped with these recorded: {tally}. [txn {transaction}]"
+                "\nStopped with these recorded: {counts}. [txn {transaction}]"
             ));
         }
         return Err(failure.into());
@@ -267,12 +267,12 @@ fn report(
             json!({"name": policy.edit.name, "seq": policy.seq + 1, "change": policy.effect})
         });
         let mut result = json!({
-            "added": tally.added, "changed": tally.changed, "destroyed": tally.destroyed,
+            "added": counts.added, "changed": counts.changed, "destroyed": counts.destroyed,
             "outputs": outputs, "planfile": saved_as,
             "policies": policies.collect::<Vec<_>>(), "remaining": applied.remaining,
         });
-        if tally.forgotten > 0 {
-            result["forgotten"] = tally.forgotten.into();
+        if counts.forgotten > 0 {
+            result["forgotten"] = counts.forgotten.into();
         }
         let mut line = JsonEvent::new("apply", "done", result);
         line.txn = Some(transaction.to_string());
@@ -290,7 +290,7 @@ fn report(
     } else {
         "Apply"
     };
-    text.push(Tone::Good, format!("{verb} complete! Resources: {tally}."));
+    text.push(Tone::Good, format!("{verb} complete! Resources: {counts}."));
     text.push(Tone::Plain, format!(" [txn {transaction}]"));
     if !outputs.is_empty() {
         let changed = &applied.changed_outputs;

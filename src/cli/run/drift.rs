@@ -76,7 +76,7 @@ fn entry(drift: &Drift) -> serde_json::Value {
     let sides = drift.sides.iter();
     let attributes = sides.flat_map(|(before, after)| values::changed_attributes(before, after));
     json!({
-        "addr": drift.address, "type": drift.type_name, "gone": drift.finding == RefreshOutcome::Gone,
+        "addr": drift.address, "type": drift.type_name, "gone": drift.outcome == RefreshOutcome::Gone,
         "attributes": attributes.collect::<Vec<_>>(),
     })
 }

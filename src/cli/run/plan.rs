@@ -11,7 +11,7 @@ use super::{setup, stored};
 use crate::cli::addresses::{Addresses, flatten_addresses};
 use crate::cli::plan_report::{DiffOptions, MarkdownFlag, markdown, terminal};
 use crate::cli::{self, CommandResult, Context, Exit, Failure, Level, TagFlags, counted};
-use crate::engine::plan_report::{PlanMetadata, PlanReport, Ruling};
+use crate::engine::plan_report::{PlanMetadata, PlanReport, PolicyOutcome};
 use crate::engine::run::{AcceptedPlan, PlanOptions, Proposal, Purpose, Runner, SavedPlan};
 use crate::model::plan::{Change, Plan};
 use crate::state::{OpenMode, PlanId, shell_quote};
@@ -121,21 +121,21 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
         cli::cue::describe_counters(runner.evaluation.counters()),
     );
     let plan = &proposal.plan;
-    let submitted = runner.submit(plan);
+    let judged = runner.judge(plan);
     let mut report = PlanReport::of_plan(plan, &runner.state.snapshot());
-    if let Ok(submitted) = &submitted {
-        report.review = submitted.review(None).await?;
+    if let Ok(judged) = &judged {
+        report.review = judged.review(None).await?;
     }
     if context.markdown() {
         report.origin = PlanMetadata::of(plan);
     } else if !context.json() {
         context.out(terminal::plan(&report, DiffOptions::of(context))?);
     }
-    let kept = match submitted.and_then(|it| it.accept()) {
+    let kept = match judged.and_then(|it| it.accept()) {
         Ok(accepted) => save_plan(accepted, &mut report, &flags, &tags, &runner, context).await,
         Err(refusal) => Err(refusal.into()),
     };
-    if kept.is_ok() || report.review.ruling() == Ruling::Refused {
+    if kept.is_ok() || report.review.outcome() == PolicyOutcome::Refused {
         let stored = kept.iter().flatten();
         let commands = Vec::from_iter(stored.flat_map(|it| it.commands.clone()));
         context.out_markdown(|| markdown::plan(&report, &commands, DiffOptions::of(context)));

@@ -97,11 +97,11 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
     (plan_report.origin.name).get_or_insert_with(|| name.display().to_string());
     // An applied plan is not judged again by the present policies. The log names those that judged
     // it.
-    let submitted = (status != PlanStatus::Applied)
-        .then(|| runner.submit(&loaded.plan))
+    let judged = (status != PlanStatus::Applied)
+        .then(|| runner.judge(&loaded.plan))
         .transpose()?;
-    if let Some(submitted) = &submitted {
-        plan_report.review = submitted.review(Some(&loaded)).await?;
+    if let Some(judged) = &judged {
+        plan_report.review = judged.review(Some(&loaded)).await?;
     }
 
     if context.json() {
@@ -128,7 +128,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
     let refusals = [
         loaded.require_sealed(&snapshot).err(),
         stale_error,
-        submitted.and_then(|it| it.accept().err()),
+        judged.and_then(|it| it.accept().err()),
     ];
     refusals.iter().flatten().for_each(|it| context.warn(it));
     Ok(Exit::Success)

@@ -21,7 +21,7 @@ const HEADING: &str =
 impl Setup<'_> {
     /// Runs `work` with a function that fetches modules. Set `is_complete` if `work` fetches every
     /// module of the root. Only then are the modules written to the lock file and returned.
-    pub fn fetching<T>(
+    pub fn with_fetcher<T>(
         &self,
         upgrade: bool,
         is_complete: bool,
@@ -45,7 +45,7 @@ impl Setup<'_> {
         if cue_files(self.directory)?.is_empty() {
             return Ok(Vec::new());
         }
-        let fetched = self.fetching(upgrade, true, |locate| {
+        let fetched = self.with_fetcher(upgrade, true, |locate| {
             let loader = modules::loader(self.directory, self.tags, UnlockedVersions::Refuse);
             let mut packages =
                 Packages::new(loader.map_err(RootError::Loading)?, self.directory, locate);

@@ -60,29 +60,29 @@ struct Scan<'a> {
     file: &'a ParsedFile,
     /// Provider packages, by the name that this file gives them.
     imports: HashMap<String, ProviderSource>,
-    notes: &'a mut ScanResults,
+    results: &'a mut ScanResults,
 }
 
 /// The `$version` and `$path` literals that can be traced to exactly one provider, in source order.
 pub fn literals(files: &[ParsedFile]) -> Vec<Literal> {
-    let mut notes = ScanResults::default();
+    let mut results = ScanResults::default();
     for file in files {
         let imports = file.ast.imports().filter_map(|import| {
             let source = ProviderSource::from_import_path(&import.path)?.ok()?;
             let name = import.name.as_ref().map(|name| name.name.to_string());
             Some((name.unwrap_or_else(|| source.package_name()), source))
         });
-        let (imports, notes) = (imports.collect(), &mut notes);
+        let (imports, results) = (imports.collect(), &mut results);
         Scan {
             file,
             imports,
-            notes,
+            results,
         }
         .decls(&file.ast.decls, "");
     }
-    let found = std::mem::take(&mut notes.found).into_iter();
+    let found = std::mem::take(&mut results.found).into_iter();
     let attributed = found.filter_map(|(owner, field, text, position)| {
-        let source = notes.provider_of(&owner)?.clone();
+        let source = results.provider_of(&owner)?.clone();
         Some(Literal {
             source,
             owner,
@@ -140,7 +140,7 @@ impl Scan<'_> {
                 span: value.span,
             };
             let found = text(value).map(|text| (owner.to_owned(), name.clone(), text, position));
-            return self.notes.found.extend(found);
+            return self.results.found.extend(found);
         }
         let path = if owner.is_empty() {
             name.to_string()
@@ -148,8 +148,12 @@ impl Scan<'_> {
             format!("{owner}.{name}")
         };
         self.value(value, &path);
-        if self.notes.fields.contains_key(&path) {
-            self.notes.paths.entry(name.clone()).or_default().push(path);
+        if self.results.fields.contains_key(&path) {
+            self.results
+                .paths
+                .entry(name.clone())
+                .or_default()
+                .push(path);
         }
     }
 
@@ -184,7 +188,7 @@ impl Scan<'_> {
     }
 
     fn sources_of(&mut self, path: &str) -> &mut FieldSources {
-        self.notes.fields.entry(path.to_owned()).or_default()
+        self.results.fields.entry(path.to_owned()).or_default()
     }
 }
 

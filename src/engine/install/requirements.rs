@@ -74,7 +74,7 @@ impl ProviderRequirements {
             requirement.path = requirement.path.take().or(instance.path.clone());
         }
         if root.is_none() {
-            for literal in agreed(literals(&own))? {
+            for literal in require_agreement(literals(&own))? {
                 match providers.get_mut(&literal.source) {
                     Some(requirement) if literal.is_path() => {
                         requirement.path = Some(directory.join(literal.text))
@@ -84,7 +84,7 @@ impl ProviderRequirements {
                 }
             }
         }
-        for requirement in elsewhere_in_module(directory) {
+        for requirement in module_requirements(directory) {
             providers
                 .entry(requirement.source.clone())
                 .or_insert(requirement);
@@ -166,7 +166,7 @@ fn imported(files: &[ParsedFile]) -> Result<BTreeSet<ProviderSource>, RootError>
 }
 
 /// Fails if two literals give one provider different values for `$version`, or for `$path`.
-fn agreed(literals: Vec<Literal>) -> Result<Vec<Literal>, RootError> {
+fn require_agreement(literals: Vec<Literal>) -> Result<Vec<Literal>, RootError> {
     let mut firsts = BTreeMap::new();
     for literal in &literals {
         let first = *firsts
@@ -198,7 +198,7 @@ fn agreed(literals: Vec<Literal>) -> Result<Vec<Literal>, RootError> {
 /// The providers that any package of the CUE module imports, since all of them share one
 /// `cue.mod/gen`. Errors and version conflicts in other roots are ignored, so that they cannot stop
 /// this one.
-fn elsewhere_in_module(directory: &Path) -> Vec<ProviderRequirement> {
+fn module_requirements(directory: &Path) -> Vec<ProviderRequirement> {
     let module = find_module(directory).unwrap_or_else(|| directory.to_owned());
     let belongs = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();

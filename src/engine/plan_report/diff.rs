@@ -85,17 +85,17 @@ pub enum Leaf {
 struct Comparison<'a> {
     secrecy: Secrecy,
     /// The paths whose change forces a replacement, written as `a.b[0]`.
-    forcing: &'a [String],
+    replace_paths: &'a [String],
     at: AttrPath,
     /// Whether `at` is inside a JSON string. There a null is a value; elsewhere it means "not set".
     in_json: bool,
 }
 
 /// Compares an object before and after a change, and returns a node for each top-level attribute.
-pub fn compare(sides: Sides<&Data>, forcing: &[String], secrecy: Secrecy) -> Vec<DiffNode> {
+pub fn compare(sides: Sides<&Data>, replace_paths: &[String], secrecy: Secrecy) -> Vec<DiffNode> {
     let mut comparison = Comparison {
         secrecy,
-        forcing,
+        replace_paths,
         at: AttrPath::default(),
         in_json: false,
     };
@@ -190,9 +190,13 @@ impl Comparison<'_> {
             _ => DiffKind::Same,
         };
         // A struct whose attributes are all null has no child to show that it is added or removed.
-        let is_hollow =
+        let has_only_nulls =
             mark != DiffKind::Same && matches!(parts, DiffChildren::Fields(_)) && !parts.changes();
-        let parts = if is_hollow { DiffChildren::None } else { parts };
+        let parts = if has_only_nulls {
+            DiffChildren::None
+        } else {
+            parts
+        };
         let is_whole = !matches!(parts, DiffChildren::Fields(_) | DiffChildren::Elements(_));
         nodes.push(DiffNode {
             step,
@@ -209,11 +213,14 @@ impl Comparison<'_> {
     /// Whether the current path forces a replacement. If the value is shown whole (`is_whole`), a
     /// path inside it counts too, since that gets no node of its own.
     fn forces(&self, is_whole: bool) -> bool {
-        if self.forcing.is_empty() || self.in_json {
+        if self.replace_paths.is_empty() || self.in_json {
             return false;
         }
         let own = self.at.to_string();
-        let mut rests = self.forcing.iter().filter_map(|it| it.strip_prefix(&own));
+        let mut rests = self
+            .replace_paths
+            .iter()
+            .filter_map(|it| it.strip_prefix(&own));
         rests.any(|rest| rest.is_empty() || is_whole && rest.starts_with(['.', '[']))
     }
 
@@ -313,8 +320,8 @@ fn identify(fields: &mut [DiffNode], is_one_of_several: bool) {
     let is = |field: &DiffNode, keys: &[&str]| matches!(&field.step, AttrStep::Key(key) if keys.contains(&&**key));
     let is_named = fields.iter().any(|it| is(it, &["name"]) && it.is_plain());
     let plain = fields.iter_mut().filter(|field| field.is_plain());
-    let telling = plain.filter(|it| is(it, &IDENTIFYING) || is_one_of_several && !is_named);
-    (telling.take(MAX_IDENTIFYING)).for_each(|field| field.identifies = true);
+    let identifying = plain.filter(|it| is(it, &IDENTIFYING) || is_one_of_several && !is_named);
+    (identifying.take(MAX_IDENTIFYING)).for_each(|field| field.identifies = true);
 }
 
 /// Converts a value to one without sensitive marks, for comparing.

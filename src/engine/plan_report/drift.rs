@@ -23,20 +23,20 @@ pub struct Drifted {
 }
 
 impl DriftReport {
-    pub fn of(survey: &DriftScan) -> DriftReport {
-        let mut drifted = Vec::from_iter(survey.drift.iter().map(Drifted::of));
+    pub fn of(scan: &DriftScan) -> DriftReport {
+        let mut drifted = Vec::from_iter(scan.drift.iter().map(Drifted::of));
         drifted.sort_by_key(|it| it.entry.operation);
         DriftReport {
             drifted,
-            refreshed: survey.refreshed,
-            pending: survey.pending,
+            refreshed: scan.refreshed,
+            pending: scan.pending,
         }
     }
 }
 
 impl Drifted {
     fn of(drift: &Drift) -> Drifted {
-        let (operation, predicate) = match drift.finding {
+        let (operation, predicate) = match drift.outcome {
             RefreshOutcome::Gone | RefreshOutcome::OwnedElsewhere => {
                 (Operation::Destroy, "no longer exists")
             }

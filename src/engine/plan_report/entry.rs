@@ -27,14 +27,14 @@ pub struct ReportEntry {
     pub causes: Vec<String>,
     /// Whether the action alone implies the cause, as for a new resource, so that a renderer may
     /// leave the cause out.
-    pub is_self_evident: bool,
+    pub has_obvious_cause: bool,
     /// Whether it destroys an object that was last applied with `prevent_destroy`.
     pub is_protected: bool,
     /// The summaries of its provider's warnings.
     pub warnings: Vec<String>,
     pub applied_in: Option<TxnId>,
     /// The paths of the attributes that force a replacement.
-    pub(super) forcing: Vec<String>,
+    pub(super) replace_paths: Vec<String>,
     pub(super) values: LazyValues,
 }
 
@@ -102,11 +102,11 @@ impl ReportEntry {
             imported_from: None,
             rewrites: Vec::new(),
             causes: Vec::new(),
-            is_self_evident: false,
+            has_obvious_cause: false,
             is_protected: false,
             warnings: Vec::new(),
             applied_in: None,
-            forcing: Vec::new(),
+            replace_paths: Vec::new(),
             values: Arc::new(|| Ok([None, None])),
         }
     }
@@ -179,7 +179,7 @@ impl ReportEntry {
         // A forgotten object keeps all its attributes.
         let is_forgotten = self.operation == Operation::Forget;
         let after = after.as_ref().or(before.as_ref().filter(|_| is_forgotten));
-        let mut nodes = compare([before.as_ref(), after], &self.forcing, secrecy);
+        let mut nodes = compare([before.as_ref(), after], &self.replace_paths, secrecy);
         for node in &mut nodes {
             node.identifies |= is_forgotten && node.step == AttrStep::from("id");
             // Older providers record "" for an unset attribute, and plan null for it in a new

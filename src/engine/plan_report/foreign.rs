@@ -61,18 +61,18 @@ impl ReportEntry {
             moved_from: change.previous_addr,
             imported_from: change.imported.then(|| import.unwrap_or_default()),
             warnings: change.warnings,
-            forcing: change.forcing,
+            replace_paths: change.forcing,
             values: Arc::new(move || document.sides(index)),
             ..ReportEntry::new(change.addr, change.mode, &change.type_name, operation)
         };
         if !change.reasons.is_empty() {
-            entry.explain_by(&change.reasons);
+            entry.set_causes(&change.reasons);
             return Ok(Some(entry));
         }
         let deposed = notes
             .deposed
             .map(|key| format!("it is the deposed object {key}"));
-        let reason = notes.action_reason.as_deref().map(in_words);
+        let reason = notes.action_reason.as_deref().map(describe_action_reason);
         entry.causes.extend(deposed.into_iter().chain(reason));
         entry.explain_replacement();
         Ok(Some(entry))
@@ -80,7 +80,7 @@ impl ReportEntry {
 }
 
 /// An `action_reason` of OpenTofu or Terraform, with its meaning where that is known.
-fn in_words(reason: &str) -> String {
+fn describe_action_reason(reason: &str) -> String {
     let meaning = match reason {
         "replace_because_tainted" => "it is tainted",
         "replace_because_cannot_update" => "its provider cannot update it",

@@ -31,30 +31,33 @@ pub(super) fn align<T: Ord + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
 
 pub fn compare_lines(old: &str, new: &str) -> Vec<Line> {
     let is_edit = !old.is_empty() && !new.is_empty();
-    let names_lf = is_edit && (old.contains("\r\n") || new.contains("\r\n"));
-    let names_none = is_edit && old.ends_with('\n') != new.ends_with('\n');
+    let shows_lf = is_edit && (old.contains("\r\n") || new.contains("\r\n"));
+    let shows_missing_newline = is_edit && old.ends_with('\n') != new.ends_with('\n');
     let line = |mark, whole: &str, is_folded| {
         let (text, ending) = match (whole.strip_suffix("\r\n"), whole.strip_suffix('\n')) {
             (Some(text), _) => (text, Some("CRLF")),
-            (None, Some(text)) => (text, names_lf.then_some("LF")),
-            (None, None) => (whole, names_none.then_some("no newline at the end")),
+            (None, Some(text)) => (text, shows_lf.then_some("LF")),
+            (None, None) => (
+                whole,
+                shows_missing_newline.then_some("no newline at the end"),
+            ),
         };
         let space = (is_edit && text.ends_with(char::is_whitespace)).then_some("trailing space");
         let remarks = Vec::from_iter(space.into_iter().chain(ending));
         Line {
             mark,
-            text: spelt_out(text),
+            text: escape_invisible(text),
             remark: (mark != DiffKind::Same && !remarks.is_empty()).then(|| remarks.join(", ")),
             is_folded,
         }
     };
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-    let (stretches, mut lines) = (align(&old, &new), Vec::new());
-    for (place, stretch) in stretches.iter().enumerate() {
-        let (before, after) = (&old[stretch.old_range()], &new[stretch.new_range()]);
-        if let DiffOp::Equal { len, .. } = *stretch {
+    let (spans, mut lines) = (align(&old, &new), Vec::new());
+    for (place, span) in spans.iter().enumerate() {
+        let (before, after) = (&old[span.old_range()], &new[span.new_range()]);
+        if let DiffOp::Equal { len, .. } = *span {
             let context = |is_near_change: bool| LINES_OF_CONTEXT * usize::from(is_near_change);
-            let far = context(place > 0)..len.saturating_sub(context(place + 1 < stretches.len()));
+            let far = context(place > 0)..len.saturating_sub(context(place + 1 < spans.len()));
             let is_folded = |at| far.len() > LINES_OF_CONTEXT && far.contains(&at);
             lines.extend((0..len).map(|at| line(DiffKind::Same, before[at], is_folded(at))));
         } else {
@@ -65,7 +68,7 @@ pub fn compare_lines(old: &str, new: &str) -> Vec<Line> {
     lines
 }
 
-fn spelt_out(text: &str) -> String {
+fn escape_invisible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         match !character.is_ascii() && is_invisible(character) {

@@ -22,7 +22,7 @@ pub use entry::{Operation, ReportEntry};
 pub use lines::{Line, compare_lines};
 pub use native::Coverage;
 pub use policies::PolicyEdit;
-pub use review::{Approvals, Review, Ruling};
+pub use review::{Approvals, PolicyOutcome, Review};
 
 use crate::engine::run::Applicability;
 use crate::model::Mode;
@@ -93,13 +93,13 @@ impl PlanReport {
                 "destroy",
             ),
         ];
-        let at_times = [
+        let if_any = [
             (count(|it| it.operation.forgets()), "forget"),
             (count(|it| it.imported_from.is_some()), "import"),
             (count(|it| it.moved_from.is_some()), "move"),
             (count(|it| !it.rewrites.is_empty()), "record"),
         ];
-        let parts = (always.into_iter()).chain(at_times.into_iter().filter(|it| it.0 > 0));
+        let parts = (always.into_iter()).chain(if_any.into_iter().filter(|it| it.0 > 0));
         parts.map(|(count, verb)| (verb, count)).collect()
     }
 
@@ -108,8 +108,8 @@ impl PlanReport {
     pub fn most_severe_first(&self) -> Vec<&ReportEntry> {
         let mut entries = Vec::from_iter(&self.entries);
         entries.sort_by_key(|entry| {
-            let is_adopted = entry.moved_from.is_some() || entry.imported_from.is_some();
-            let rank = if is_adopted {
+            let is_moved_or_imported = entry.moved_from.is_some() || entry.imported_from.is_some();
+            let rank = if is_moved_or_imported {
                 Operation::Keep
             } else {
                 entry.operation

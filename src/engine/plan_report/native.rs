@@ -25,18 +25,18 @@ impl PlanReport {
     pub fn of_plan(plan: &SavedPlan, snapshot: &Snapshot) -> PlanReport {
         let edits = (plan.policies.iter())
             .map(|change| PolicyEdit::new(change, snapshot.policy(&change.edit.name)));
-        let part = (plan.targeted.as_ref()).map(|_| PART.to_owned());
+        let part = (plan.targeted.as_ref()).map(|_| PARTIAL_PLAN.to_owned());
         let unsettled = snapshot.unsettled().map(unsettled_warning);
         let entries = entries(plan);
-        let said = match plan.warnings.is_empty() {
+        let from_providers = match plan.warnings.is_empty() {
             true => provider_warnings(&entries),
-            false => Vec::from_iter(plan.warnings.iter().map(|it| joined(it))),
+            false => Vec::from_iter(plan.warnings.iter().map(|it| on_one_line(it))),
         };
         PlanReport {
             policy_edits: edits.collect(),
             entries,
             outputs: Vec::from_iter(plan.outputs.iter().map(|it| OutputEntry::of(it, plan))),
-            warnings: unsettled.chain(part).chain(said).collect(),
+            warnings: unsettled.chain(part).chain(from_providers).collect(),
             hints: plan.document.hints.clone(),
             coverage: Some(Coverage::of(plan)),
             ..PlanReport::default()
@@ -46,7 +46,7 @@ impl PlanReport {
     /// The report of a plan from a file or from the state, which may have been applied in part.
     pub async fn of_saved(
         loaded: &LoadedPlan,
-        standing: Applicability,
+        applicability: Applicability,
         state: &State,
     ) -> Result<PlanReport, RunError> {
         let (plan, snapshot) = (&loaded.plan, state.snapshot());
@@ -62,7 +62,7 @@ impl PlanReport {
             report.policy_edits = edits.collect();
         }
         for entry in &mut report.entries {
-            entry.note_progress(loaded);
+            entry.set_progress(loaded);
         }
         if loaded.progress.is_fully_applied() {
             report.warnings.clear();
@@ -72,7 +72,7 @@ impl PlanReport {
         let unchecked = "The root does not load here, so its files may not be those of this plan.";
         report
             .warnings
-            .extend(standing.is_unchecked.then(|| unchecked.to_owned()));
+            .extend(applicability.is_unchecked.then(|| unchecked.to_owned()));
         report.origin = PlanMetadata::of(plan);
         if let Some(id) = &loaded.id {
             let (stored, _) = state.plans().get(id.as_str()).await?;
@@ -81,12 +81,12 @@ impl PlanReport {
             report.origin.approved_by =
                 Vec::from_iter(approvals.map(|it| format!("{} ({})", it.name, it.role)));
         }
-        report.applicability = Some(standing);
+        report.applicability = Some(applicability);
         Ok(report)
     }
 }
 
-const PART: &str = "Only a part of the root was planned.";
+const PARTIAL_PLAN: &str = "Only a part of the root was planned.";
 
 impl PlanMetadata {
     /// Reads a plan's metadata. The plan must have been made with `will_be_saved`, or its secret
@@ -119,7 +119,7 @@ impl PlanMetadata {
 }
 
 /// Joins the lines of a message into one.
-fn joined(message: &str) -> String {
+fn on_one_line(message: &str) -> String {
     Vec::from_iter(message.split_whitespace()).join(" ")
 }
 
@@ -142,11 +142,11 @@ impl ReportEntry {
             .filter(|it| it.addr == address)
             .map(|it| ReportEntry::of_planned(it, plan));
         let mut entry = entries.find(ReportEntry::has_effect)?;
-        entry.note_progress(loaded);
+        entry.set_progress(loaded);
         Some(entry)
     }
 
-    fn note_progress(&mut self, loaded: &LoadedPlan) {
+    fn set_progress(&mut self, loaded: &LoadedPlan) {
         let finished = |address| loaded.progress.finished_in(&address).cloned();
         self.applied_in = self.addr.parse().ok().and_then(finished);
     }
@@ -169,7 +169,7 @@ impl ReportEntry {
             rewrites: detail.map(|it| it.rewrites.clone()).unwrap_or_default(),
             is_protected: detail.is_some_and(|it| it.protected),
             warnings: change.warnings.clone(),
-            forcing: change.requires_replace.clone(),
+            replace_paths: change.requires_replace.clone(),
             values: Arc::new(move || {
                 Ok((sides.each_ref()).map(|side| Some(side.as_ref()?.to_data(&sensitive))))
             }),
@@ -180,30 +180,30 @@ impl ReportEntry {
                 operation,
             )
         };
-        entry.explain_by(&change.reasons);
+        entry.set_causes(&change.reasons);
         for edit in detail.iter().flat_map(|it| &it.lifecycle_edits) {
             entry.causes.push(format!("$lifecycle.{edit}"));
-            entry.is_self_evident = false;
+            entry.has_obvious_cause = false;
         }
         entry
     }
 
     /// Sets the entry's causes from the reasons that pravo's planner gave.
-    pub(super) fn explain_by(&mut self, given: &[String]) {
+    pub(super) fn set_causes(&mut self, given: &[String]) {
         if self.operation == Operation::Keep {
             return;
         }
-        let causes = Cause::behind(given);
-        self.is_self_evident = causes.iter().all(Cause::is_self_evident);
+        let causes = Cause::from_reasons(given);
+        self.has_obvious_cause = causes.iter().all(Cause::is_obvious);
         self.causes = causes.iter().map(Cause::to_string).collect();
         self.explain_replacement();
     }
 
     pub(super) fn explain_replacement(&mut self) {
-        if !self.forcing.is_empty() {
-            let names = self.forcing.join(", ");
+        if !self.replace_paths.is_empty() {
+            let names = self.replace_paths.join(", ");
             self.causes.push(format!("{names} cannot change in place"));
-            self.is_self_evident = false;
+            self.has_obvious_cause = false;
         }
     }
 }
@@ -265,8 +265,10 @@ fn conclusion(plan: &SavedPlan, stats: &Stats) -> String {
     const MATCHES: &str = "The specification matches the state.";
     match stats.fresh + stats.not_read {
         _ if plan.document.destroy => "The state holds nothing to destroy.".into(),
-        _ if plan.targeted.is_some() => PART.into(),
-        _ if plan.unread => format!("{MATCHES} Nothing was read from the infrastructure."),
+        _ if plan.targeted.is_some() => PARTIAL_PLAN.into(),
+        _ if plan.refresh_disabled => {
+            format!("{MATCHES} Nothing was read from the infrastructure.")
+        }
         0 if stats.skipped > 0 => MATCHES.into(),
         0 => "Your infrastructure matches the configuration.".into(),
         unread => {

@@ -31,10 +31,10 @@ pub fn pairs(old: &[Data], new: &[Data]) -> Vec<Pair> {
     let content = |element| Value::from_data(element).unwrap_or_default();
     let [old, new] = [old, new].map(|list| Vec::from_iter(list.iter().map(content)));
     let mut pairs = Vec::new();
-    for stretch in align(&old, &new) {
-        let (from, to) = (stretch.old_range(), stretch.new_range());
+    for span in align(&old, &new) {
+        let (from, to) = (span.old_range(), span.new_range());
         let (before, after) = (&old[from.clone()], &new[to.clone()]);
-        if matches!(stretch, DiffOp::Replace { .. })
+        if matches!(span, DiffOp::Replace { .. })
             && from.len() * to.len() <= MAX_CANDIDATES
             && before.iter().chain(after).any(|it| it.as_map().is_some())
         {
@@ -54,10 +54,10 @@ fn by_position(mut old: Range<usize>, mut new: Range<usize>) -> impl Iterator<It
 
 /// The pairing with the greatest total similarity.
 fn by_similarity(old: &[Value], new: &[Value]) -> Vec<Pair> {
-    let [old_facts, new_facts] =
+    let [old_leaves, new_leaves] =
         [old, new].map(|list| Vec::from_iter(list.iter().map(leaf_values)));
     let weight = |i: usize, j: usize| {
-        let (a, b): (&LeafValues, &LeafValues) = (&old_facts[i], &new_facts[j]);
+        let (a, b): (&LeafValues, &LeafValues) = (&old_leaves[i], &new_leaves[j]);
         let shared = a.intersection(b).count() as f64 / a.len().max(b.len()).max(1) as f64;
         let name = old[i].get("name").filter(|name| name.as_str().is_some());
         match name.is_some() && name == new[j].get("name") {
@@ -85,7 +85,7 @@ fn by_similarity(old: &[Value], new: &[Value]) -> Vec<Pair> {
 }
 
 fn leaf_values(element: &Value) -> LeafValues<'_> {
-    let (mut facts, mut waiting) = (LeafValues::new(), vec![(Vec::new(), element)]);
+    let (mut leaves, mut waiting) = (LeafValues::new(), vec![(Vec::new(), element)]);
     while let Some((keys, value)) = waiting.pop() {
         match value {
             Value::List(_) | Value::Map(_) => {
@@ -97,8 +97,8 @@ fn leaf_values(element: &Value) -> LeafValues<'_> {
             // Providers use these values for unset attributes, so sharing one says nothing.
             Value::Null | Value::Unknown | Value::Bool(false) => {}
             _ if value.as_str() == Some("") => {}
-            _ => drop(facts.insert((keys, value))),
+            _ => drop(leaves.insert((keys, value))),
         }
     }
-    facts
+    leaves
 }

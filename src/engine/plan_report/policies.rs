@@ -28,7 +28,7 @@ pub struct PolicyContent {
 
 impl PolicyEdit {
     pub(super) fn new(change: &PolicyChange, old: Option<&PolicyVersion>) -> PolicyEdit {
-        let wording = |text: &String, terms: &serde_json::Value| {
+        let content = |text: &String, terms: &serde_json::Value| {
             (!text.is_empty()).then(|| PolicyContent {
                 text: text.clone(),
                 terms: terms.clone(),
@@ -40,8 +40,8 @@ impl PolicyEdit {
             effect: change.effect,
             version: change.seq,
             digest: Digest::of(edit.text.as_bytes()),
-            before: old.and_then(|old| wording(&old.text, &old.terms)),
-            after: wording(&edit.text, &edit.terms),
+            before: old.and_then(|old| content(&old.text, &old.terms)),
+            after: content(&edit.text, &edit.terms),
         }
     }
 

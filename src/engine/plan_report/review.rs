@@ -35,7 +35,7 @@ pub struct PolicyVerdict {
     /// `NAME@VERSION`, or the name alone if no state has signed it.
     pub policy: String,
     pub description: Option<String>,
-    pub ruling: Ruling,
+    pub outcome: PolicyOutcome,
     /// The most severe first.
     pub findings: Vec<ReportedFinding>,
 }
@@ -43,7 +43,7 @@ pub struct PolicyVerdict {
 /// The effect of a verdict or a finding on the plan, from the least severe to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ruling {
+pub enum PolicyOutcome {
     Satisfied,
     Waived,
     /// The apply judges a change again, once its values are known.
@@ -55,7 +55,7 @@ pub enum Ruling {
 }
 
 pub struct ReportedFinding {
-    pub ruling: Ruling,
+    pub outcome: PolicyOutcome,
     pub addr: Option<String>,
     /// One line that says what the finding is about and what is wrong.
     pub statement: String,
@@ -63,16 +63,16 @@ pub struct ReportedFinding {
     pub place: Option<String>,
 }
 
-impl Ruling {
+impl PolicyOutcome {
     pub fn as_str(self) -> &'static str {
         match self {
-            Ruling::Satisfied => "satisfied",
-            Ruling::Waived => "waived",
-            Ruling::Rechecked => "judged again at apply",
-            Ruling::DryRun => "violated in a dry run",
-            Ruling::Warned => "warns",
-            Ruling::AwaitsApprovals => "waits for approvals",
-            Ruling::Refused => "refuses",
+            PolicyOutcome::Satisfied => "satisfied",
+            PolicyOutcome::Waived => "waived",
+            PolicyOutcome::Rechecked => "judged again at apply",
+            PolicyOutcome::DryRun => "violated in a dry run",
+            PolicyOutcome::Warned => "warns",
+            PolicyOutcome::AwaitsApprovals => "waits for approvals",
+            PolicyOutcome::Refused => "refuses",
         }
     }
 }
@@ -91,15 +91,15 @@ impl Review {
         let mut review = Review::new(verdicts);
         if let Some(demand) = judge::required_approvals(verdicts) {
             let approvals = Approvals::new(state.plans().count_approvals(stored, demand).await?);
-            for (told, verdict) in review.verdicts.iter_mut().zip(&verdicts.0) {
+            for (reported, verdict) in review.verdicts.iter_mut().zip(&verdicts.0) {
                 if !approvals.is_met && verdict.approvals.is_some() {
-                    told.ruling = told.ruling.max(Ruling::AwaitsApprovals);
+                    reported.outcome = reported.outcome.max(PolicyOutcome::AwaitsApprovals);
                 }
             }
             review.approvals.push(approvals);
         }
-        let is_spent = saved.is_some_and(|plan| plan.progress.is_fully_applied());
-        let edits = edits.iter().filter(|_| !is_spent).map(|it| &it.edit);
+        let is_applied = saved.is_some_and(|plan| plan.progress.is_fully_applied());
+        let edits = edits.iter().filter(|_| !is_applied).map(|it| &it.edit);
         if let Some(demand) = ApprovalRequirement::of_edits(edits, &state.snapshot()) {
             let approvals = state.plans().count_approvals(stored, demand).await?;
             review.approvals.push(Approvals::new(approvals));
@@ -125,11 +125,11 @@ impl Review {
         let verdicts = report.policies.iter().map(|(name, description)| {
             let own = report.findings.iter().filter(|it| it.policy == *name);
             let findings = own.map(|entry| ReportedFinding {
-                ruling: match entry.consequence() {
-                    Consequence::Waived => Ruling::Waived,
-                    Consequence::Dryrun => Ruling::DryRun,
-                    Consequence::Warn => Ruling::Warned,
-                    Consequence::Deny => Ruling::Refused,
+                outcome: match entry.consequence() {
+                    Consequence::Waived => PolicyOutcome::Waived,
+                    Consequence::Dryrun => PolicyOutcome::DryRun,
+                    Consequence::Warn => PolicyOutcome::Warned,
+                    Consequence::Deny => PolicyOutcome::Refused,
                 },
                 addr: entry.addr.clone(),
                 statement: entry.statement(),
@@ -150,32 +150,39 @@ impl Review {
         self.approvals.iter().any(|approvals| !approvals.is_met)
     }
 
-    pub fn ruling(&self) -> Ruling {
-        let rulings = self.verdicts.iter().map(|verdict| verdict.ruling);
-        rulings.max().unwrap_or(Ruling::Satisfied)
+    pub fn outcome(&self) -> PolicyOutcome {
+        let outcomes = self.verdicts.iter().map(|verdict| verdict.outcome);
+        outcomes.max().unwrap_or(PolicyOutcome::Satisfied)
     }
 
     /// A line of totals, with each policy counted once. Waivers and rechecks are counted
     /// separately.
     pub fn summary(&self) -> Option<String> {
-        let having = |ruling| {
+        let having = |outcome| {
             self.verdicts
                 .iter()
-                .filter(|it| it.ruling == ruling)
+                .filter(|it| it.outcome == outcome)
                 .count()
         };
-        let findings = |ruling| {
+        let findings = |outcome| {
             let all = self.verdicts.iter().flat_map(|it| &it.findings);
-            all.filter(move |it| it.ruling == ruling)
+            all.filter(move |it| it.outcome == outcome)
         };
-        let rechecked = BTreeSet::from_iter(findings(Ruling::Rechecked).map(|it| &it.addr)).len();
-        let satisfied = self.verdicts.iter().filter(|it| it.ruling < Ruling::DryRun);
+        let rechecked =
+            BTreeSet::from_iter(findings(PolicyOutcome::Rechecked).map(|it| &it.addr)).len();
+        let satisfied = self
+            .verdicts
+            .iter()
+            .filter(|it| it.outcome < PolicyOutcome::DryRun);
         let others = [
-            (having(Ruling::Refused), "refusing"),
-            (having(Ruling::AwaitsApprovals), "waiting for approvals"),
-            (having(Ruling::Warned), "warned"),
-            (having(Ruling::DryRun), "dry-run"),
-            (findings(Ruling::Waived).count(), "waived"),
+            (having(PolicyOutcome::Refused), "refusing"),
+            (
+                having(PolicyOutcome::AwaitsApprovals),
+                "waiting for approvals",
+            ),
+            (having(PolicyOutcome::Warned), "warned"),
+            (having(PolicyOutcome::DryRun), "dry-run"),
+            (findings(PolicyOutcome::Waived).count(), "waived"),
             match rechecked {
                 1 => (1, "change waiting for a recheck at apply"),
                 _ => (rechecked, "changes waiting for a recheck at apply"),
@@ -212,22 +219,24 @@ impl PolicyVerdict {
         description: Option<String>,
         mut findings: Vec<ReportedFinding>,
     ) -> PolicyVerdict {
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.ruling));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.outcome));
         PolicyVerdict {
             policy,
             description,
-            ruling: findings.first().map_or(Ruling::Satisfied, |it| it.ruling),
+            outcome: findings
+                .first()
+                .map_or(PolicyOutcome::Satisfied, |it| it.outcome),
             findings,
         }
     }
 
     /// The outcome and the number of findings, such as `refuses (2 findings)`.
-    pub fn gist(&self) -> String {
-        let ruling = self.ruling.as_str();
+    pub fn outcome_summary(&self) -> String {
+        let outcome = self.outcome.as_str();
         match self.findings.len() {
-            0 => ruling.to_owned(),
-            1 => format!("{ruling} (1 finding)"),
-            count => format!("{ruling} ({count} findings)"),
+            0 => outcome.to_owned(),
+            1 => format!("{outcome} (1 finding)"),
+            count => format!("{outcome} ({count} findings)"),
         }
     }
 }
@@ -235,18 +244,18 @@ impl PolicyVerdict {
 impl ReportedFinding {
     fn new(finding: &policy::Finding) -> ReportedFinding {
         let mut statement = finding.statement();
-        let ruling = match &finding.effect {
-            FindingEffect::Refuses => Ruling::Refused,
-            FindingEffect::Warns => Ruling::Warned,
-            FindingEffect::DryRun => Ruling::DryRun,
-            FindingEffect::AwaitsRecheck => Ruling::Rechecked,
+        let outcome = match &finding.effect {
+            FindingEffect::Refuses => PolicyOutcome::Refused,
+            FindingEffect::Warns => PolicyOutcome::Warned,
+            FindingEffect::DryRun => PolicyOutcome::DryRun,
+            FindingEffect::AwaitsRecheck => PolicyOutcome::Rechecked,
             FindingEffect::Waived(waiver) => {
                 statement += &format!(" (waived until {}: {})", waiver.until, waiver.reason);
-                Ruling::Waived
+                PolicyOutcome::Waived
             }
         };
         ReportedFinding {
-            ruling,
+            outcome,
             addr: finding.addr.as_deref().map(str::to_owned),
             statement,
             place: None,

@@ -75,12 +75,12 @@ impl Root {
             let result = specification.cue.result(&address.to_path()).cloned();
             result.unwrap_or(Data::Unknown(Kind::ANY))
         });
-        let mut verdict = ConditionResults::default();
+        let mut results = ConditionResults::default();
         let heading = format!("{address}: a {} failed", kind.name());
-        for entry in specification.entries(list, &mut verdict)? {
-            specification.evaluate_condition(entry, result.as_ref(), &heading, &mut verdict)?;
+        for entry in specification.entries(list, &mut results)? {
+            specification.evaluate_condition(entry, result.as_ref(), &heading, &mut results)?;
         }
-        Ok(verdict)
+        Ok(results)
     }
 
     /// The failed preconditions of the nodes in which these errors lie. Their messages may explain
@@ -89,10 +89,10 @@ impl Root {
         let places = errors.iter().filter_map(|it| Address::from_path(&it.path));
         let around =
             BTreeSet::from_iter(places.flat_map(|it| Vec::from_iter(it.self_and_ancestors())));
-        let verdicts = around
+        let all_results = around
             .iter()
             .flat_map(|at| self.conditions(at, ConditionKind::Pre));
-        verdicts.flat_map(|verdict| verdict.failures).collect()
+        all_results.flat_map(|results| results.failures).collect()
     }
 
     /// Evaluates the checks that read only `visited` nodes, and returns the assertions that fail or
@@ -118,21 +118,21 @@ impl Root {
 
     fn assert(&mut self, check: &Address) -> Vec<Diagnostic> {
         let specification = &mut self.specification;
-        let (mut verdict, mut errors) = (ConditionResults::default(), Vec::new());
+        let (mut results, mut errors) = (ConditionResults::default(), Vec::new());
         let entries = match specification.cue.at(&check.child(ASSERT).to_path()) {
-            Some(list) => specification.entries(list, &mut verdict),
+            Some(list) => specification.entries(list, &mut results),
             None => Err(RootError::invalid("it has no assert", None)),
         };
         let heading = format!("{check}: a check failed");
         match entries {
             Ok(entries) => errors.extend(entries.into_iter().filter_map(|entry| {
-                (specification.evaluate_condition(entry, None, &heading, &mut verdict)).err()
+                (specification.evaluate_condition(entry, None, &heading, &mut results)).err()
             })),
             Err(error) => errors.push(error),
         }
         let unusable = |error| fault(format!("{check}: a check cannot be made: {error}"), None);
-        verdict.failures.extend(errors.into_iter().map(unusable));
-        verdict.failures
+        results.failures.extend(errors.into_iter().map(unusable));
+        results.failures
     }
 }
 
@@ -161,12 +161,12 @@ impl Specification {
     fn entries(
         &mut self,
         list: cue::Value,
-        verdict: &mut ConditionResults,
+        results: &mut ConditionResults,
     ) -> Result<Vec<cue::Value>, RootError> {
         match self.cue.view(list) {
             View::Failed(error) | View::Incomplete(error) => Err(RootError::evaluating(error)),
             View::Unknown => {
-                verdict.is_undecided = true;
+                results.is_undecided = true;
                 Ok(Vec::new())
             }
             _ => Ok(self.cue.elements(list)),
@@ -179,7 +179,7 @@ impl Specification {
         written: cue::Value,
         result: Option<&Data>,
         heading: &str,
-        verdict: &mut ConditionResults,
+        results: &mut ConditionResults,
     ) -> Result<(), RootError> {
         let entry = result.map_or(written, |it| self.with_self(written, it.clone()));
         let condition = match self.cue.view(entry) {
@@ -191,9 +191,9 @@ impl Specification {
             View::Scalar(Data::Bool(true)) => {}
             View::Scalar(Data::Bool(false)) => {
                 let message = format!("{heading}: {}", self.message(entry));
-                verdict.failures.push(fault(message, self.position(place)));
+                results.failures.push(fault(message, self.position(place)));
             }
-            View::Unknown => verdict.is_undecided = true,
+            View::Unknown => results.is_undecided = true,
             View::Failed(mut error) | View::Incomplete(mut error) => {
                 relocate(&mut error, &self.cue.path(entry), &self.cue.path(written));
                 return Err(RootError::evaluating(error));

@@ -114,7 +114,7 @@ impl<'a> ConfigurationReader<'a> {
         let mut attributes = self.specification.attributes(self.node);
         for (name, attribute) in attributes.iter().filter(|(name, _)| guarded.contains(name)) {
             self.path.0.push(AttrStep::Key(name.clone()));
-            self.check_certain(*attribute)?;
+            self.check_can_become_concrete(*attribute)?;
             self.path.0.pop();
         }
         attributes.retain(|(name, _)| !guarded.contains(name) && (!is_call || &**name == "args"));
@@ -205,7 +205,7 @@ impl<'a> ConfigurationReader<'a> {
                 Value::List(elements.collect::<Result<_, RootError>>()?)
             }
             View::Unknown => {
-                self.check_certain(value)?;
+                self.check_can_become_concrete(value)?;
                 self.unknown_inputs.extend(self.specification.reads(value));
                 let ty = Type::of_kind(self.specification.cue.kind(value));
                 (self.part_types).extend(ty.map(|ty| (self.path.clone(), ty)));
@@ -214,7 +214,7 @@ impl<'a> ConfigurationReader<'a> {
             View::Open(kind) => return self.check_open(value, kind).map(|()| None),
             View::Incomplete(error) => {
                 return Err(match self.specification.cue.missing_dependency(value) {
-                    Some(field) => self.lacks(&field),
+                    Some(field) => self.missing_value_error(&field),
                     None => RootError::evaluating(error),
                 });
             }
@@ -230,8 +230,8 @@ impl<'a> ConfigurationReader<'a> {
         if is_untouched && kind.overlaps(Kind::NULL) && !is_output {
             return Ok(());
         }
-        if let Some(field) = self.plain_field_behind(value) {
-            Err(self.lacks(&field))
+        if let Some(field) = self.source_field(value) {
+            Err(self.missing_value_error(&field))
         } else if is_output {
             Err(self.refusal("an output must be concrete, and this is only a type"))
         } else if is_untouched || self.is_required() {
@@ -243,7 +243,7 @@ impl<'a> ConfigurationReader<'a> {
 
     /// The regular field that a non-concrete value was copied from, if any. Definitions do not
     /// count, nor do the templates that the node is built from.
-    fn plain_field_behind(&mut self, value: cue::Value) -> Option<Path> {
+    fn source_field(&mut self, value: cue::Value) -> Option<Path> {
         let cue = &mut self.specification.cue;
         let templates = cue.sources(self.node);
         let is_definition = |selector: &Selector| match selector {
@@ -298,7 +298,7 @@ impl<'a> ConfigurationReader<'a> {
 
     /// Fails if an unknown value depends on a field that can never become concrete. The unknown
     /// would otherwise hide that mistake until the apply.
-    fn check_certain(&mut self, value: cue::Value) -> Result<(), RootError> {
+    fn check_can_become_concrete(&mut self, value: cue::Value) -> Result<(), RootError> {
         let (mut pending, mut seen) = (vec![value], HashSet::new());
         while let Some(part) = pending.pop() {
             if !seen.insert(part) {
@@ -312,7 +312,9 @@ impl<'a> ConfigurationReader<'a> {
                     pending.extend(children.map(|(_, child)| child));
                 }
                 View::Incomplete(_) => match cue.missing_dependency(part) {
-                    Some(field) if !self.may_be_supplied(&field) => return Err(self.lacks(&field)),
+                    Some(field) if !self.may_be_supplied(&field) => {
+                        return Err(self.missing_value_error(&field));
+                    }
                     _ => {}
                 },
                 View::Scalar(_) | View::Open(_) | View::Failed(_) => {}
@@ -331,7 +333,7 @@ impl<'a> ConfigurationReader<'a> {
     }
 
     /// The error for an attribute that depends on `field`, which has no concrete value.
-    fn lacks(&mut self, field: &Path) -> RootError {
+    fn missing_value_error(&mut self, field: &Path) -> RootError {
         let cue = &mut self.specification.cue;
         let Some(lacking) = cue.at(field) else {
             let cause = format!("value depends on {}, which is not set", name_of(field));

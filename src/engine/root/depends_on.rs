@@ -34,7 +34,7 @@ impl DependsOn {
                     && (specification.children(entry).into_iter())
                         .all(|(_, child)| specification.marker(child).is_some());
             match is_resource {
-                true => named.extend(specification.held_nodes(entry, &reads)),
+                true => named.extend(specification.whole_nodes_in(entry, &reads)),
                 false => within.extend(specification.reads(entry)),
             }
         }

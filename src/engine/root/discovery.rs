@@ -35,7 +35,7 @@ pub struct DiscoveryResult {
     /// comprehension over plain data would then stall the run.
     pub possible_generators: BTreeSet<Address>,
     /// An error for each place that is not concrete enough to tell which nodes it holds.
-    pub opaque: Vec<Diagnostic>,
+    pub undiscoverable: Vec<Diagnostic>,
     pub faults: Vec<Diagnostic>,
 }
 
@@ -153,7 +153,7 @@ impl DiscoveryWalk<'_> {
             View::Struct | View::List | View::Unknown => self.visit_composite(value),
             View::Open(kind) => {
                 if kind.overlaps(Kind::STRUCT) && kind != Kind::ANY {
-                    self.note_opaque(value);
+                    self.note_undiscoverable(value);
                 }
             }
             View::Incomplete(_) => {
@@ -165,26 +165,26 @@ impl DiscoveryWalk<'_> {
                 if self.specification.marker(value).is_some() {
                     return self.visit_composite(value);
                 }
-                self.note_opaque(value);
+                self.note_undiscoverable(value);
                 self.visit_children(value);
             }
         }
     }
 
-    fn note_opaque(&mut self, value: Value) {
+    fn note_undiscoverable(&mut self, value: Value) {
         let cause = self.specification.not_concrete(value, &self.place());
         let message = format!("{cause}; pravo cannot tell which resources it declares");
-        let mut opaque = fault(message, self.specification.position(value));
+        let mut undiscoverable = fault(message, self.specification.position(value));
         if let View::Incomplete(error) = self.specification.cue.view(value) {
-            opaque.message.extend(
+            undiscoverable.message.extend(
                 error
                     .marks
                     .first()
                     .map(|mark| format!(":\n    {}", mark.position)),
             );
-            opaque.marks = error.marks;
+            undiscoverable.marks = error.marks;
         }
-        self.found.opaque.push(opaque);
+        self.found.undiscoverable.push(undiscoverable);
     }
 
     fn visit_composite(&mut self, value: Value) {
@@ -195,9 +195,9 @@ impl DiscoveryWalk<'_> {
         let has_meta_fields = self.visit_children(value);
         self.note_generators(value, self.found.marked.len() > before.0);
         for body in self.specification.cue.blocked(value) {
-            if let Some(made) = self.made_by(body) {
+            if let Some(made) = self.added_by(body) {
                 let subject = format!("{}: a comprehension makes {made} from", self.place());
-                let reads = self.deciders(value, body);
+                let reads = self.deciding_nodes(value, body);
                 let at = self.specification.position(body);
                 self.found
                     .waiting
@@ -218,7 +218,7 @@ impl DiscoveryWalk<'_> {
 
     /// What a blocked comprehension would add that a plan must know of: `"nodes"`, or the name of a
     /// meta field. `None` if it adds neither.
-    fn made_by(&mut self, body: Value) -> Option<&'static str> {
+    fn added_by(&mut self, body: Value) -> Option<&'static str> {
         if self.specification.first_marked(body).is_some() {
             return Some("nodes");
         }
@@ -226,7 +226,7 @@ impl DiscoveryWalk<'_> {
     }
 
     /// The nodes whose results decide whether a blocked `body` becomes part of `value`.
-    fn deciders(&mut self, value: Value, body: Value) -> Vec<Address> {
+    fn deciding_nodes(&mut self, value: Value, body: Value) -> Vec<Address> {
         let clauses = self.specification.cue.shape_reads(value);
         let clauses = BTreeSet::from_iter(clauses.iter().filter_map(Address::from_path));
         if !clauses.is_empty() {

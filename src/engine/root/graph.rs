@@ -36,7 +36,7 @@ pub struct Node {
     pub import_inputs: Vec<Address>,
     /// Whether it may still gain dependencies on nodes that are not discovered yet. If so, it must
     /// not run until [`Root::discover`](super::Root::discover) returns it.
-    pub waits: bool,
+    pub awaits_discovery: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ pub struct Graph {
     /// the root sets those values, since a change may be ignored or a provider may normalise a
     /// value.
     generators: Vec<Address>,
-    pub opaque: Vec<Diagnostic>,
+    pub undiscoverable: Vec<Diagnostic>,
     pub has_ephemerals: bool,
     /// A cache, by instance key, of the provider configurations that read no node.
     pub fixed_configurations: HashMap<String, Configuration>,
@@ -102,7 +102,7 @@ impl Graph {
             groups,
             waiting,
             generators,
-            opaque,
+            undiscoverable,
             faults,
             ..
         } = found;
@@ -113,7 +113,7 @@ impl Graph {
                 .map(|m| (m.address.clone(), m.marker))
                 .collect(),
             waiting,
-            opaque,
+            undiscoverable,
             has_ephemerals: marked.iter().any(|m| m.marker.is_ephemeral()),
             ..Graph::default()
         };
@@ -243,7 +243,7 @@ impl Graph {
             depends_on_nodes,
             depends_on_groups,
             import_inputs,
-            waits: false,
+            awaits_discovery: false,
         })
     }
 
@@ -266,10 +266,15 @@ impl Graph {
             edges.truncate(node.dependencies.len());
         }
         let awaited = self.awaited().filter(|address| !filled.contains(address));
-        let waits = leading_to(&edges, awaited.filter_map(|a| indices.get(a).copied()));
-        for (node, waits) in nodes.into_iter().zip(waits) {
-            self.nodes
-                .insert(node.address.clone(), Arc::new(Node { waits, ..node }));
+        let awaits_discovery = leading_to(&edges, awaited.filter_map(|a| indices.get(a).copied()));
+        for (node, awaits_discovery) in nodes.into_iter().zip(awaits_discovery) {
+            self.nodes.insert(
+                node.address.clone(),
+                Arc::new(Node {
+                    awaits_discovery,
+                    ..node
+                }),
+            );
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ pub struct ProviderInstance {
     /// The provider source that its `$from` names. It takes over that provider's records.
     pub from: Option<ProviderSource>,
     /// The instance that its `$from` names. It takes over that instance's records.
-    pub succeeds: Option<Address>,
+    pub from_instance: Option<Address>,
     pub dependencies: Vec<Address>,
 }
 
@@ -108,8 +108,8 @@ impl ProviderInstances {
             providers.structs.insert(alias.value, index);
         }
         providers.name_instances();
-        providers.share(specification, "$version", |instance| &mut instance.version)?;
-        providers.share(specification, "$path", |instance| &mut instance.path)?;
+        providers.unify_setting(specification, "$version", |instance| &mut instance.version)?;
+        providers.unify_setting(specification, "$path", |instance| &mut instance.path)?;
         Ok(providers)
     }
 
@@ -209,7 +209,7 @@ impl ProviderInstances {
 
     /// Gives all instances of a provider the `$version` or `$path` that one of them sets, and fails
     /// if they disagree. A provider has only one binary.
-    fn share<T: Clone + Debug + Eq>(
+    fn unify_setting<T: Clone + Debug + Eq>(
         &mut self,
         specification: &mut Specification,
         name: &str,
@@ -257,9 +257,9 @@ impl Specification {
         // `$from` names either a provider source or an instance. A single word is valid as both, so
         // both readings are kept.
         let former = self.text(*value, "$from");
-        let succeeds = former.as_ref().and_then(|text| text.parse().ok());
+        let from_instance = former.as_ref().and_then(|text| text.parse().ok());
         let from = former.map(|text| source("$from", text));
-        let from = from.filter(|source| source.is_ok() || succeeds.is_none());
+        let from = from.filter(|source| source.is_ok() || from_instance.is_none());
         Ok(ProviderInstance {
             key: String::new(),
             local_name: String::new(),
@@ -270,7 +270,7 @@ impl Specification {
                 .text(*value, "$path")
                 .map(|path| self.directory.join(path)),
             from: from.transpose()?,
-            succeeds,
+            from_instance,
             dependencies: self.reads(*value),
         })
     }

@@ -98,7 +98,7 @@ impl Root {
         let mut root = Root::of(specification);
         root.specification.check_settings()?;
         root.rebuild_graph()?;
-        root.refuse_opaque()?;
+        root.refuse_undiscoverable()?;
         Ok(root)
     }
 
@@ -135,7 +135,7 @@ impl Root {
         while self.fill_new_variables()? && !self.graph.waiting.is_empty() {
             self.rebuild_graph()?;
         }
-        self.refuse_opaque()?;
+        self.refuse_undiscoverable()?;
         self.check_idle_instances()
     }
 
@@ -146,7 +146,7 @@ impl Root {
             return Ok(Vec::new());
         }
         let ready = |root: &Root| -> Vec<Address> {
-            let ready = root.nodes().filter(|node| !node.waits);
+            let ready = root.nodes().filter(|node| !node.awaits_discovery);
             ready.map(|node| node.address.clone()).collect()
         };
         let before: HashSet<_> = ready(self).into_iter().collect();
@@ -155,7 +155,7 @@ impl Root {
         while self.fill_new_variables()? {
             self.rebuild_graph()?;
         }
-        self.refuse_opaque()?;
+        self.refuse_undiscoverable()?;
         let mut now = ready(self);
         now.retain(|at| !before.contains(at) || imports.get(at) != self.graph.imports.get(at));
         Ok(now)
@@ -254,11 +254,11 @@ impl Root {
 
     /// Fails if part of the root is too incomplete to tell which nodes it holds. The nodes'
     /// configurations are checked first, since one that lacks the same value gives a better error.
-    fn refuse_opaque(&mut self) -> Result<(), RootError> {
-        if !self.graph.opaque.is_empty() {
+    fn refuse_undiscoverable(&mut self) -> Result<(), RootError> {
+        if !self.graph.undiscoverable.is_empty() {
             self.check_configurations()?;
         }
-        refuse_any(self.graph.opaque.clone())
+        refuse_any(self.graph.undiscoverable.clone())
     }
 }
 
@@ -348,7 +348,7 @@ impl Root {
     }
 
     /// The files and directories that loading looked at. A change to one may change the root.
-    pub fn consulted(&self) -> BTreeSet<PathBuf> {
+    pub fn consulted_paths(&self) -> BTreeSet<PathBuf> {
         self.specification.imports.packages.loader.consulted()
     }
 

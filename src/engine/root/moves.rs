@@ -122,7 +122,7 @@ impl Root {
     /// Follows `$moved` and implied moves from `address` to the first declared node. Returns its
     /// index among the candidate addresses, which is zero if `address` itself is a node, and its
     /// address.
-    pub fn follow(&self, address: &Address) -> Option<(usize, Address)> {
+    pub fn resolve_moves(&self, address: &Address) -> Option<(usize, Address)> {
         if self.node(address).is_some() {
             return Some((0, address.clone()));
         }
@@ -146,6 +146,9 @@ impl Root {
     /// The nodes that may stand for the record at an address, whether or not it has been moved yet.
     pub fn nodes_for(&self, address: &Address) -> Vec<Address> {
         let starts = [vec![address.clone()], self.move_destinations(address)].concat();
-        (starts.iter().filter_map(|at| Some(self.follow(at)?.1))).collect()
+        (starts
+            .iter()
+            .filter_map(|at| Some(self.resolve_moves(at)?.1)))
+        .collect()
     }
 }

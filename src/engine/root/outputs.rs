@@ -32,7 +32,7 @@ pub struct Output {
     pub is_omitted: bool,
     /// The results of its preconditions. If one fails, the value is not evaluated and counts as
     /// unknown.
-    pub verdict: ConditionResults,
+    pub preconditions: ConditionResults,
 }
 
 impl Root {
@@ -64,7 +64,7 @@ impl Root {
     ) -> Result<BTreeSet<String>, RootError> {
         let mut names = self.output_names()?;
         names.retain(|(at, name)| {
-            let is_public = |it: Output| !it.sensitive && it.verdict.failures.is_empty();
+            let is_public = |it: Output| !it.sensitive && it.preconditions.failures.is_empty();
             self.inputs(at).iter().any(|input| nodes.contains(input))
                 || !self.output(at, name.clone()).is_ok_and(is_public)
         });
@@ -132,15 +132,15 @@ impl Root {
         let flag = self.specification.field(node, "sensitive");
         let is_declared =
             flag.is_some_and(|flag| self.specification.scalar(flag) != Some(false.into()));
-        let verdict = self.conditions(address, ConditionKind::Pre)?;
-        if !verdict.failures.is_empty() {
+        let preconditions = self.conditions(address, ConditionKind::Pre)?;
+        if !preconditions.failures.is_empty() {
             return Ok(Output {
                 name,
                 value: Value::Unknown,
                 ty: None,
                 sensitive: is_declared,
                 is_omitted: false,
-                verdict,
+                preconditions,
             });
         }
         let read = self.configuration(address)?;
@@ -164,7 +164,7 @@ impl Root {
             name,
             ty: lifted.map(|it| hcl::type_of(&it)),
             is_omitted: value.is_null() && is_translated,
-            verdict,
+            preconditions,
             sensitive: is_declared
                 || self.specification.secrets.declared().occur_within(&value)
                 || read.sensitive.iter().any(|path| path.starts_with(&within)),

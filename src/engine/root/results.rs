@@ -89,12 +89,12 @@ impl Root {
 impl Specification {
     pub fn check_result(&mut self, address: &Address, result: &Data) -> Result<(), RootError> {
         let node = self.at(address)?;
-        self.check_chosen(node, result, false)
+        self.check_constraints(node, result, false)
     }
 
     /// Checks `result` against `value` wherever the root gives only a constraint. Concrete values
     /// are not compared, since a provider may normalise them.
-    fn check_chosen(
+    fn check_constraints(
         &mut self,
         value: cue::Value,
         result: &Data,
@@ -105,7 +105,7 @@ impl Specification {
         }
         let children: Vec<_> = match result {
             Data::Null | Data::Unknown(_) => return Ok(()),
-            Data::Sensitive(inner) => return self.check_chosen(value, inner, true),
+            Data::Sensitive(inner) => return self.check_constraints(value, inner, true),
             Data::Struct(fields) => fields
                 .iter()
                 .map(|(name, data)| (Selector::Field(name.clone()), data))
@@ -119,7 +119,7 @@ impl Specification {
                 children.into_iter().try_for_each(|(selector, data)| {
                     match self.cue.get(value, &selector) {
                         Some(child) => {
-                            syntax::descend(|| self.check_chosen(child, data, is_secret))
+                            syntax::descend(|| self.check_constraints(child, data, is_secret))
                         }
                         None => Ok(()),
                     }

@@ -23,8 +23,8 @@ impl Root {
         };
         let ignored = self.graph.nodes.get(address);
         let ignored = ignored.map_or(&[][..], |node| &node.lifecycle.ignore_changes);
-        let misfit = specification.schema_violation(node, &schema, &mut configuration, ignored);
-        let Some((path, cause)) = misfit else {
+        let violation = specification.schema_violation(node, &schema, &mut configuration, ignored);
+        let Some((path, cause)) = violation else {
             return Ok(configuration);
         };
         Err(RootError::misconfigured(

@@ -177,7 +177,7 @@ impl Root {
     }
 
     /// Adds to `secrets` the sensitive values in a node's current result.
-    pub fn see_result(&self, address: &Address, secrets: &Secrets) {
+    pub fn collect_result_secrets(&self, address: &Address, secrets: &Secrets) {
         if let Some(result) = self.specification.cue.result(&address.to_path()) {
             secrets.add_seen_from_data(result);
         }

@@ -31,7 +31,7 @@ impl MetaReader<'_> {
         let mut triggers = Vec::new();
         for (index, entry) in specification.cue.elements(list).into_iter().enumerate() {
             let reads = specification.reads(entry);
-            let held = specification.held_nodes(entry, &reads);
+            let held = specification.whole_nodes_in(entry, &reads);
             let is_whole = !held.is_empty();
             // An entry that names whole resources also reads the nodes that decide which instances
             // exist. Those are not triggers.
@@ -68,14 +68,14 @@ impl MetaReader<'_> {
 impl Specification {
     /// The nodes that `value` refers to as a whole, directly or in its fields and elements. `reads`
     /// must be all the nodes that it reads, sorted.
-    pub fn held_nodes(&mut self, value: cue::Value, reads: &[Address]) -> Vec<Address> {
+    pub fn whole_nodes_in(&mut self, value: cue::Value, reads: &[Address]) -> Vec<Address> {
         if self.marker(value).is_some() {
             let sources = self.cue.sources(value).into_iter();
             let mut sources = sources.filter_map(|it| Address::from_path(&self.cue.path(it)));
             return Vec::from_iter(sources.find(|at| reads.binary_search(at).is_ok()));
         }
         (self.children(value).into_iter())
-            .flat_map(|(_, child)| syntax::descend(|| self.held_nodes(child, reads)))
+            .flat_map(|(_, child)| syntax::descend(|| self.whole_nodes_in(child, reads)))
             .collect()
     }
 }

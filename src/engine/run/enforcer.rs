@@ -46,8 +46,8 @@ impl PolicyEnforcer {
         let mut judgement = plan.judge_with_current_outputs(in_force(snapshot)?, snapshot, now);
         // The root only supplies descriptions, so it is consulted only if there is something to
         // report.
-        let has_a_say = |it: &Verdicts| it.findings().next().is_some() || it.approvals().is_some();
-        if let Some(judged) = judgement.as_mut().filter(|it| has_a_say(&it.verdicts)) {
+        let has_report = |it: &Verdicts| it.findings().next().is_some() || it.approvals().is_some();
+        if let Some(judged) = judgement.as_mut().filter(|it| has_report(&it.verdicts)) {
             judged.describe_from(&self.evaluation.declared_policies().unwrap_or_default());
         }
         Ok(judgement)

@@ -225,8 +225,8 @@ impl RunError {
             RunError::Several(inner) => inner,
             single => vec![single],
         });
-        let mut said = HashSet::new();
-        let mut errors: Vec<_> = flat.filter(|e| said.insert(e.to_string())).collect();
+        let mut seen = HashSet::new();
+        let mut errors: Vec<_> = flat.filter(|e| seen.insert(e.to_string())).collect();
         if errors.len() > 1 {
             errors.retain(|error| !matches!(error, RunError::Halted));
         }
@@ -248,13 +248,13 @@ pub(super) fn require_none(failures: Vec<Diagnostic>) -> Result<(), RunError> {
 
 /// Formats diagnostics, each with its positions on the lines below. No colon is added after a
 /// message, because a provider's message may end in any punctuation.
-pub(super) fn format_diagnostics(Diagnostics(said): &Diagnostics) -> String {
-    let lines = said.iter().flat_map(|complaint| {
-        let places = complaint
+pub(super) fn format_diagnostics(Diagnostics(diagnostics): &Diagnostics) -> String {
+    let lines = diagnostics.iter().flat_map(|diagnostic| {
+        let places = diagnostic
             .marks
             .iter()
             .map(|mark| format!("    {}", mark.position));
-        [complaint.message.clone()].into_iter().chain(places)
+        [diagnostic.message.clone()].into_iter().chain(places)
     });
     lines.collect::<Vec<_>>().join("\n")
 }

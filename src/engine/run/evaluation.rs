@@ -76,7 +76,7 @@ impl Evaluation {
         is_done: impl Fn(&Address) -> bool,
     ) -> Vec<(Address, Vec<Address>)> {
         let nodes = self.nodes().into_iter();
-        let open = nodes.filter(|node| !node.waits && !is_done(&node.address));
+        let open = nodes.filter(|node| !node.awaits_discovery && !is_done(&node.address));
         open.map(|node| {
             let unmet = node.dependencies.iter().filter(|need| !is_done(need));
             (node.address.clone(), unmet.cloned().collect())
@@ -116,7 +116,8 @@ impl Evaluation {
     }
 
     pub(super) fn fill_object_checked(&self, address: &Address, object: &Object) -> Result<()> {
-        self.root().declare_types(address, object.dynamics.types());
+        self.root()
+            .declare_types(address, object.dynamic_types.types());
         self.fill_checked(address, &object.value, &object.sensitive)
     }
 
@@ -136,7 +137,7 @@ impl Evaluation {
     /// The address of the instance whose `$from` names `address`.
     pub(super) fn successor_instance(&self, address: &Address) -> Option<Address> {
         let root = self.root();
-        let claimant = (root.instances()).find(|it| it.succeeds.as_ref() == Some(address));
+        let claimant = (root.instances()).find(|it| it.from_instance.as_ref() == Some(address));
         claimant.map(|it| it.address.clone())
     }
 
@@ -154,8 +155,8 @@ impl Evaluation {
         address: &Address,
         kind: ConditionKind,
     ) -> Result<bool> {
-        let verdict = self.root().conditions(address, kind)?;
-        require_none(verdict.failures).map(|()| !verdict.is_undecided)
+        let results = self.root().conditions(address, kind)?;
+        require_none(results.failures).map(|()| !results.is_undecided)
     }
 
     pub(super) fn declared_policies(&self) -> Result<Vec<DeclaredPolicy>> {

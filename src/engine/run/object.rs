@@ -8,7 +8,7 @@ use crate::state::{Resource, Values};
 pub fn object_of(resource: &Resource) -> Object {
     Object {
         value: resource.values.attributes.clone(),
-        dynamics: match &resource.values.types {
+        dynamic_types: match &resource.values.types {
             // An older pravo imported records from a tfstate with their dynamic values wrapped as
             // `{type, value}`, but did not record that encoding.
             DynamicEncoding::Bare if tfstate::is_verbatim(&resource.facts) => {
@@ -30,7 +30,7 @@ pub fn with_object(mut resource: Resource, object: Object) -> Resource {
     resource.values = Values {
         attributes: object.value,
         sensitive: object.sensitive,
-        types: object.dynamics,
+        types: object.dynamic_types,
         private: object.private,
         identity: object.identity,
         identity_version: object.identity_version.cast_unsigned(),

@@ -97,7 +97,7 @@ impl ObjectReader {
             return Err(RunError::ProviderUnknown(address.clone()));
         }
         let provider = self.pool.provider(&evaluated.binding).await?;
-        let underway = self
+        let call_in_progress = self
             .reporter
             .start_call(address, ProviderCall::Import, None);
         let answer = provider.import(&evaluated.type_name, target).await;
@@ -107,7 +107,7 @@ impl ObjectReader {
         self.sensitivity
             .secrets()
             .add_seen(&object.value, &object.sensitive);
-        underway.finish(self.sensitivity.public_id(&object.value, &object.sensitive));
+        call_in_progress.finish(self.sensitivity.public_id(&object.value, &object.sensitive));
         Ok(object)
     }
 
@@ -116,7 +116,7 @@ impl ObjectReader {
     pub async fn read_data(&self, evaluated: &EvaluatedNode) -> Result<(Resource, Vec<String>)> {
         let address = evaluated.address();
         let provider = self.pool.provider(&evaluated.binding).await?;
-        let underway = self.reporter.start_call(address, ProviderCall::Read, None);
+        let call_in_progress = self.reporter.start_call(address, ProviderCall::Read, None);
         let answer = if provider.is_built_in() {
             let directory = self.evaluation.root().directory().to_owned();
             let read = async |wanted: &RemoteState| {
@@ -143,7 +143,7 @@ impl ObjectReader {
             .add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
         self.evaluation.fill_object_checked(address, &object)?;
         let resource = evaluated.to_record(object, Some(Timestamp::now()));
-        underway.finish(self.sensitivity.id_of(&resource));
+        call_in_progress.finish(self.sensitivity.id_of(&resource));
         Ok((resource, warnings))
     }
 }

@@ -56,7 +56,7 @@ impl Ownership {
         let succeeding = || {
             let name = recorded_owner_name(facts);
             find(&|it| {
-                it.succeeds
+                it.from_instance
                     .as_ref()
                     .is_some_and(|at| at.to_string() == name)
             })

@@ -177,7 +177,7 @@ impl ProviderPool {
     pub(super) async fn process<'b>(&self, binding: &'b ProviderBinding) -> Result<&'b Provider> {
         once(&binding.process, async {
             let started = Provider::start(&binding.package, &self.launch).await;
-            let started = started.map(|it| it.remembering(binding.validated.clone()));
+            let started = started.map(|it| it.with_validation_cache(binding.validated.clone()));
             started.map_err(|error| self.reporter.instance_error(&binding.key, &error))
         })
         .await

@@ -66,7 +66,7 @@ impl PriorValues {
         &self,
         known: impl Fn(&Address) -> Option<&'k Resource>,
     ) -> Result<()> {
-        let go_on = |error| match error {
+        let warn_and_continue = |error| match error {
             RunError::Provider(_) | RunError::NoRemoteOutputs { .. } => {
                 self.reporter
                     .warn(format!("nodes may be missing, as this failed: {error}"));
@@ -76,7 +76,8 @@ impl PriorValues {
         };
         loop {
             let awaited = self.evaluation.root().awaited();
-            self.fill_with(awaited, &known, |_| false, go_on).await?;
+            self.fill_with(awaited, &known, |_| false, warn_and_continue)
+                .await?;
             if self.evaluation.root().discover()?.is_empty() {
                 return Ok(());
             }
@@ -101,7 +102,7 @@ impl PriorValues {
             .collect();
         let read = RefCell::new(BTreeMap::new());
         let exists = |at: &Address| known(at).is_some() || read.borrow().contains_key(at);
-        let recall = async |address: &Address| {
+        let fill_node = async |address: &Address| {
             let Some(node) = self.evaluation.node(address) else {
                 return Ok(());
             };
@@ -119,7 +120,7 @@ impl PriorValues {
             }
             Ok(())
         };
-        let step = async |address: &Address, _slot| recall(address).await.or_else(&on_failure);
+        let step = async |address: &Address, _slot| fill_node(address).await.or_else(&on_failure);
         self.scheduler.walk(&steps, step).await?;
         Ok(read.take())
     }

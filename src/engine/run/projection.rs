@@ -84,11 +84,12 @@ impl SavedPlan {
                 resources.insert(address, resource);
             }
         }
-        for (address, note) in self.record_updates.iter().filter(|(at, _)| due(at)) {
+        for (address, update) in self.record_updates.iter().filter(|(at, _)| due(at)) {
             let old = resources.remove(address);
-            if let Some(mut resource) = as_resource(address, &note.resource) {
+            if let Some(mut resource) = as_resource(address, &update.resource) {
                 // A refresh updates only the values, so keep the references worked out above.
-                if let Some(old) = old.filter(|_| matches!(note.cause, UpdateCause::Refresh { .. }))
+                if let Some(old) =
+                    old.filter(|_| matches!(update.cause, UpdateCause::Refresh { .. }))
                 {
                     resource.references = old.references;
                 }
@@ -134,11 +135,11 @@ impl SavedPlan {
     /// The paths that the plan knows to be sensitive in each record, under its address both before
     /// and after a move. They apply to every stage, even one that does not write them.
     fn unwritten_marks(&self) -> HashMap<&Address, Vec<AttrPath>> {
-        let notes =
-            (self.record_updates.iter()).map(|(at, note)| (at, &note.resource.values.sensitive));
+        let updates = (self.record_updates.iter())
+            .map(|(at, update)| (at, &update.resource.values.sensitive));
         let changes = (self.document.changes.iter()).map(|it| (&it.addr, &it.sensitive));
         let mut marks = HashMap::<_, Vec<_>>::new();
-        for (address, paths) in self.marks.iter().chain(notes).chain(changes) {
+        for (address, paths) in self.marks.iter().chain(updates).chain(changes) {
             for address in self.moves.get(address).into_iter().chain([address]) {
                 marks.entry(address).or_default().extend_from_slice(paths);
             }

@@ -84,7 +84,7 @@ impl RemoteOutputReader {
             state,
             outputs: digests.collect(),
         };
-        self.note(address, reading)?;
+        self.check_and_remember(address, reading)?;
         let sensitive = outputs.iter().filter(|(_, output)| output.sensitive);
         let sensitive: Vec<_> = sensitive
             .map(|(name, _)| AttrPath(vec!["outputs".into(), name.as_str().into()]))
@@ -127,7 +127,7 @@ impl RemoteOutputReader {
 
     /// Remembers what was read. In an apply, fails if an output that the plan read from the same
     /// state has changed.
-    fn note(&self, address: &Address, reading: RemoteReading) -> Result<()> {
+    fn check_and_remember(&self, address: &Address, reading: RemoteReading) -> Result<()> {
         let expected = self.expected.borrow();
         let planned = expected.get(address).filter(|it| it.state == reading.state);
         let mut outputs = planned.iter().flat_map(|planned| &planned.outputs);

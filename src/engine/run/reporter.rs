@@ -78,8 +78,12 @@ impl Reporter {
         }
     }
 
-    pub fn locate(&self, address: &Address, said: Vec<providers::Diagnostic>) -> Diagnostics {
-        located(&address.to_string(), said, |path| {
+    pub fn locate(
+        &self,
+        address: &Address,
+        diagnostics: Vec<providers::Diagnostic>,
+    ) -> Diagnostics {
+        located(&address.to_string(), diagnostics, |path| {
             self.evaluation.root().position(address, path)
         })
     }
@@ -159,17 +163,17 @@ impl Drop for CallInProgress<'_> {
 /// Formats a provider's diagnostics about `name` as `NAME.ATTRIBUTE: TEXT`, with their positions.
 fn located(
     name: &str,
-    said: Vec<providers::Diagnostic>,
+    diagnostics: Vec<providers::Diagnostic>,
     position: impl Fn(&AttrPath) -> Option<Position>,
 ) -> Diagnostics {
-    let locate = |said: providers::Diagnostic| {
-        let path = &said.path;
+    let locate = |original: providers::Diagnostic| {
+        let path = &original.path;
         let dot = if let Some(AttrStep::Key(_)) = path.0.first() {
             "."
         } else {
             ""
         };
-        let parts = [said.summary.trim(), said.detail.trim()];
+        let parts = [original.summary.trim(), original.detail.trim()];
         let text: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         let message = format!("{name}{dot}{path}: {}", text.join(": "));
         let diagnostic = Diagnostic::new(Class::Conflict, message);
@@ -179,7 +183,7 @@ fn located(
             None => diagnostic,
         }
     };
-    Diagnostics(said.into_iter().map(locate).collect())
+    Diagnostics(diagnostics.into_iter().map(locate).collect())
 }
 
 /// The summaries of the warnings in an answer, for the plan document.

@@ -111,22 +111,22 @@ impl Runner {
     }
 
     /// Has the policies in force judge a plan.
-    pub fn submit<'a>(&'a self, plan: &'a SavedPlan) -> Result<JudgedPlan<'a>> {
+    pub fn judge<'a>(&'a self, plan: &'a SavedPlan) -> Result<JudgedPlan<'a>> {
         JudgedPlan::new(plan, &self.policies, &self.state)
     }
 
-    pub fn outstanding(
+    pub fn count_changes_to_apply(
         &self,
         loaded: &LoadedPlan,
         request: &ApplyOptions,
     ) -> Result<Option<usize>> {
-        apply::outstanding(self, loaded, request)
+        apply::count_changes_to_apply(self, loaded, request)
     }
 
     /// Applies a plan. `Err` means that no transaction began; a later error is returned in
     /// [`ApplyResult::failure`].
     pub async fn apply(&self, loaded: &LoadedPlan, request: &ApplyOptions) -> Result<ApplyResult> {
-        apply::apply_unless(self, None, loaded, request).await
+        apply::apply_or_reject(self, None, loaded, request).await
     }
 
     pub async fn plan_and_apply<R: Reviewer>(

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use super::evaluated_node::EvaluatedNode;
 use super::evaluation::Evaluation;
-use super::values::{changed_attributes, hide_the_same, where_they_differ};
+use super::values::{changed_attributes, hide_same_parts, where_they_differ};
 use crate::model::{Address, AttrPath, AttrStep, Mode, SENSITIVE, Secrets, Value, is_sensitive};
 use crate::providers;
 use crate::state::{Resource, Values};
@@ -45,27 +45,27 @@ impl Sensitivity {
     ) {
         let (config, count) = (&evaluated.config, sensitive.len());
         let marked = self.evaluation.root().marks_on(evaluated.address(), object);
-        let mut made = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
+        let mut generated = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
         if evaluated.mode == Mode::Data {
-            // A data source generates no secrets, even if its schema calls a value sensitive. That
-            // of a parameter store says so of every parameter.
-            made.clear();
+            // A data source only looks values up, so its schema does not declare secrets. A
+            // parameter store's schema calls every parameter sensitive, secret or not.
+            generated.clear();
         }
-        made.extend_from_slice(&marked);
-        made.retain(|path| !config.value.holds(path));
-        self.secrets.add_declared(object, &made);
+        generated.extend_from_slice(&marked);
+        generated.retain(|path| !config.value.holds(path));
+        self.secrets.add_declared(object, &generated);
 
-        let near = match evaluated.mode {
+        let accessible = match evaluated.mode {
             Mode::Data => self.readable_by(evaluated),
             _ => Secrets::default(),
         };
-        near.add_seen(&config.value, &config.sensitive);
-        near.add_seen(object, &made);
-        let attributes = object.children().take_while(|_| !near.is_empty());
+        accessible.add_seen(&config.value, &config.sensitive);
+        accessible.add_seen(object, &generated);
+        let attributes = object.children().take_while(|_| !accessible.is_empty());
         let copies = attributes.filter_map(|(name, attribute)| {
             let path = AttrPath(vec![name]);
             let is_unmarked = !config.value.holds(&path) && !is_sensitive(&path, sensitive);
-            (is_unmarked && near.occur_within(attribute)).then_some(path)
+            (is_unmarked && accessible.occur_within(attribute)).then_some(path)
         });
         let ty = evaluated.schema.ty();
         let marked = marked.iter().map(|path| providers::outside_sets(path, ty));
@@ -80,8 +80,11 @@ impl Sensitivity {
     /// the results of its dependencies.
     fn readable_by(&self, evaluated: &EvaluatedNode) -> Secrets {
         let secrets = self.secrets.declared();
-        (evaluated.dependencies.iter())
-            .for_each(|need| self.evaluation.root().see_result(need, &secrets));
+        (evaluated.dependencies.iter()).for_each(|need| {
+            self.evaluation
+                .root()
+                .collect_result_secrets(need, &secrets)
+        });
         secrets
     }
 
@@ -95,7 +98,7 @@ impl Sensitivity {
             providers::inherited_marks(object, &recorded.sensitive, &config.value, object);
         paths.extend(inherited);
         self.add_recorded_marks(evaluated, object, &mut paths);
-        if hide_the_same(object, &paths, &recorded.sensitive) {
+        if hide_same_parts(object, &paths, &recorded.sensitive) {
             return recorded.sensitive.clone();
         }
         paths.sort();

@@ -86,10 +86,10 @@ impl UnrecordedNodes {
         let binding = self.pool.unconfigured(instance)?;
         let result = if known {
             let provider = self.pool.process(&binding).await?;
-            let underway = self.reporter.start_call(address, ProviderCall::Call, None);
+            let call_in_progress = self.reporter.start_call(address, ProviderCall::Call, None);
             let answer = provider.call(function, &arguments).await;
             let result = answer.map_err(|error| self.reporter.node_error(address, &error))?;
-            underway.finish(None);
+            call_in_progress.finish(None);
             result
         } else {
             let secret = !arguments.sensitive.is_empty();
@@ -118,10 +118,10 @@ impl UnrecordedNodes {
             value
         } else {
             let provider = self.pool.provider(&evaluated.binding).await?;
-            let underway = self.reporter.start_call(address, ProviderCall::Open, None);
+            let call_in_progress = self.reporter.start_call(address, ProviderCall::Open, None);
             let answer = provider.open(&evaluated.type_name, &evaluated.config).await;
             let opened = self.reporter.accept_reply(address, answer)?;
-            underway.finish(None);
+            call_in_progress.finish(None);
             let value = opened.result.value.clone();
             let mut open = self.open_ephemerals.borrow_mut();
             let entry = (evaluated.config.value.clone(), open.in_order.len());

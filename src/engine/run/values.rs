@@ -8,7 +8,7 @@ use crate::model::{AttrPath, Value, common_ends, is_sensitive};
 use crate::providers;
 
 /// Whether two lists of paths hide the same parts of `value`.
-pub(super) fn hide_the_same(value: &Value, ours: &[AttrPath], theirs: &[AttrPath]) -> bool {
+pub(super) fn hide_same_parts(value: &Value, ours: &[AttrPath], theirs: &[AttrPath]) -> bool {
     let covered = |these: &[AttrPath], by: &[AttrPath]| {
         (these.iter()).all(|path| !value.holds(path) || is_sensitive(path, by))
     };
@@ -16,13 +16,13 @@ pub(super) fn hide_the_same(value: &Value, ours: &[AttrPath], theirs: &[AttrPath
 }
 
 /// Whether `actual` agrees with `planned` everywhere that `planned` is known.
-pub(super) fn fulfils(actual: &Value, planned: &Value) -> bool {
+pub(super) fn matches_plan(actual: &Value, planned: &Value) -> bool {
     match planned {
         Value::Unknown => true,
         Value::List(_) | Value::Map(_) if !planned.is_known() => {
             actual.children().count() == planned.children().count()
                 && planned.children().all(|(step, planned)| {
-                    (actual.step(&step)).is_some_and(|actual| fulfils(actual, planned))
+                    (actual.step(&step)).is_some_and(|actual| matches_plan(actual, planned))
                 })
         }
         known => actual == known,

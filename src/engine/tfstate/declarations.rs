@@ -116,13 +116,13 @@ impl ConvertedState {
             async move {
                 let provider =
                     provider.ok_or_else(|| TfstateError::Outside(owner.address.clone()))?;
-                let settled = declare_checked(
+                let declared = declare_checked(
                     object,
                     &providers.packages[&owner.source],
                     provider,
                     neighbours,
                 );
-                settled.await.map_err(|cause| TfstateError::Unplanned {
+                declared.await.map_err(|cause| TfstateError::Unplanned {
                     address: object.address.clone(),
                     cause: Box::new(cause),
                 })
@@ -183,7 +183,7 @@ async fn draft<'a>(
     let facts = &object.resource.facts;
     let schema = package.schemas()?.get(facts.mode, &facts.type_name)?;
     let recorded = recorded(object, &schema);
-    let chosen = subject(object, provider, &schema, &recorded, neighbours)
+    let chosen = chooser(object, provider, &schema, &recorded, neighbours)
         .draft()
         .await?;
     Ok(DeclaredObject::new(
@@ -202,7 +202,7 @@ async fn declare_checked<'a>(
     let schema = package.schemas()?.get(facts.mode, &facts.type_name)?;
     if facts.mode == Mode::Data {
         let recorded = recorded(object, &schema);
-        let chosen = subject(object, provider, &schema, &recorded, neighbours)
+        let chosen = chooser(object, provider, &schema, &recorded, neighbours)
             .by_reading()
             .await?;
         return Ok(DeclaredObject::new(
@@ -218,14 +218,14 @@ async fn declare_checked<'a>(
         value: prior.value.clone(),
         sensitive: prior.sensitive.clone(),
     };
-    let subject = subject(object, provider, &schema, &recorded, neighbours);
-    let chosen = subject.by_planning(&prior).await?;
+    let chooser = chooser(object, provider, &schema, &recorded, neighbours);
+    let chosen = chooser.by_planning(&prior).await?;
     Ok(DeclaredObject::new(
         object, schema, recorded, neighbours, chosen,
     ))
 }
 
-fn subject<'a>(
+fn chooser<'a>(
     object: &'a ConvertedObject,
     provider: &'a Provider,
     schema: &'a Schema,

@@ -76,10 +76,10 @@ impl GeneratedStrings {
 
     /// The attribute that holds `text`, if exactly one of the objects that `target` may read has
     /// it.
-    fn of(&self, text: &str, subject: &WriteTarget) -> Option<&SourceAttribute> {
+    fn of(&self, text: &str, target: &WriteTarget) -> Option<&SourceAttribute> {
         let tables = [&self.by_text, &self.others].into_iter();
         let mut readable = tables.filter_map(|table| {
-            let mut origins = table.get(text)?.iter().filter(|it| subject.may_read(it));
+            let mut origins = table.get(text)?.iter().filter(|it| target.may_read(it));
             Some((origins.next()?, origins))
         });
         let (origin, mut others) = readable.next()?;
@@ -103,10 +103,10 @@ impl WriteTarget<'_> {
 
 impl ExpressionWriter<'_> {
     /// The fields of a struct, one a line.
-    pub fn fields(&mut self, subject: &mut WriteTarget, value: &Value, path: &AttrPath) -> String {
+    pub fn fields(&mut self, target: &mut WriteTarget, value: &Value, path: &AttrPath) -> String {
         let fields = value.as_map().into_iter().flatten();
         let lines = fields.map(|(name, field)| {
-            let field = self.expression(subject, field, &path.child(&**name));
+            let field = self.expression(target, field, &path.child(&**name));
             format!("{}: {field}\n", self.scope.inner_label(name))
         });
         lines.collect()
@@ -114,30 +114,30 @@ impl ExpressionWriter<'_> {
 
     pub fn expression(
         &mut self,
-        subject: &mut WriteTarget,
+        target: &mut WriteTarget,
         value: &Value,
         path: &AttrPath,
     ) -> String {
         let literal = match value {
             Value::Null | Value::Unknown => return "null".to_owned(),
             Value::Map(fields) if fields.is_empty() => return "{}".to_owned(),
-            Value::Map(_) => return format!("{{\n{}}}", self.fields(subject, value, path)),
+            Value::Map(_) => return format!("{{\n{}}}", self.fields(target, value, path)),
             Value::List(_) => {
                 let elements = value
                     .children()
-                    .map(|(step, element)| self.expression(subject, element, &path.child(step)));
+                    .map(|(step, element)| self.expression(target, element, &path.child(step)));
                 return format!("[{}]", elements.collect::<Vec<_>>().join(", "));
             }
             Value::Bool(flag) => flag.to_string(),
             Value::Number(number) => number.to_string(),
             Value::String(text) => {
-                if let Some(origin) = self.origins.of(text, subject) {
-                    return subject.refer_to(origin);
+                if let Some(origin) = self.origins.of(text, target) {
+                    return target.refer_to(origin);
                 }
                 format::quote(text)
             }
         };
-        if !subject
+        if !target
             .sensitive
             .iter()
             .any(|marked| path.starts_with(marked))
@@ -146,25 +146,25 @@ impl ExpressionWriter<'_> {
         }
         let secret = value
             .as_str()
-            .and_then(|text| self.around_a_secret(subject, text));
+            .and_then(|text| self.interpolate_secret(target, text));
         let secret = secret.unwrap_or(literal);
-        let key = format::quote(&format!("{}.{path}", subject.address));
+        let key = format::quote(&format!("{}.{path}", target.address));
         self.secrets
             .push(format!("{SECRETS}: {key}: {secret} @pravo(sensitive)"));
         format!("{SECRETS}.{key}")
     }
 
     /// The text as an interpolation, if another object's secret is part of it.
-    fn around_a_secret(&self, subject: &mut WriteTarget, text: &str) -> Option<String> {
+    fn interpolate_secret(&self, target: &mut WriteTarget, text: &str) -> Option<String> {
         let mut secrets = self.origins.secrets.iter();
-        let (secret, origin) = secrets
-            .find(|(secret, origin)| subject.may_read(origin) && text.contains(&**secret))?;
+        let (secret, origin) =
+            secrets.find(|(secret, origin)| target.may_read(origin) && text.contains(&**secret))?;
         let escaped = |part| {
             let quoted = format::quote(part);
             quoted[1..quoted.len() - 1].to_owned()
         };
         let parts: Vec<_> = text.split(&**secret).map(escaped).collect();
-        let reference = format!("\\({})", subject.refer_to(origin));
+        let reference = format!("\\({})", target.refer_to(origin));
         Some(format!("\"{}\"", parts.join(&reference)))
     }
 }

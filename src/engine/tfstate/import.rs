@@ -37,7 +37,7 @@ impl ConvertedState {
     ) -> Result<Option<TxnId>, TfstateError> {
         let (snapshot, log) = (state.snapshot(), state.log().entries().await?);
         let Some((place, imported)) = origin::last_import(&log) else {
-            if self.is_held_by(&snapshot) {
+            if self.is_already_in(&snapshot) {
                 return Ok(None);
             }
             self.require_unrecorded(&snapshot)?;
@@ -51,7 +51,7 @@ impl ConvertedState {
             return Err(TfstateError::Older(ours.serial, imported.serial));
         }
         let change = log[..place].iter().rev().find(|it| is_change(it));
-        if ours.serial == imported.serial && (change.is_some() || self.is_held_by(&snapshot)) {
+        if ours.serial == imported.serial && (change.is_some() || self.is_already_in(&snapshot)) {
             return Ok(None);
         }
         if let Some(change) = change {
@@ -68,7 +68,7 @@ impl ConvertedState {
     }
 
     /// Whether the state already has exactly these records and outputs.
-    fn is_held_by(&self, snapshot: &Snapshot) -> bool {
+    fn is_already_in(&self, snapshot: &Snapshot) -> bool {
         let mut outputs = self.outputs.iter();
         (self.objects.iter()).all(|it| snapshot.resource(&it.address) == Some(&it.resource))
             && outputs.all(|(name, output)| snapshot.outputs().get(name) == Some(output))

@@ -61,7 +61,7 @@ impl InstanceField {
 }
 
 /// Guesses the provider's local name in a module. It must be a prefix of all the `names` of its
-/// instances, with `_` for `-`. The provider's type is used if it is one.
+/// instances, with `_` for `-`. The provider's type is preferred, if it is such a prefix.
 pub fn local_name(source: &ProviderSource, names: &[&str], aliases: &[&str]) -> String {
     let names: Vec<_> = names.iter().map(|name| underscored(name)).collect();
     let begins_all = |local: &&str| {
@@ -81,11 +81,11 @@ pub fn local_name(source: &ProviderSource, names: &[&str], aliases: &[&str]) -> 
 impl ConvertedState {
     /// Assigns each record to the provider instance, among `instances`, that corresponds to its
     /// provider block.
-    pub fn assign_owners(&mut self, instances: &[Arc<ProviderInstance>], layout: InstanceNaming) {
+    pub fn assign_owners(&mut self, instances: &[Arc<ProviderInstance>], naming: InstanceNaming) {
         let blocks: BTreeSet<_> = self.objects.iter().map(|it| it.provider.clone()).collect();
         let mut owners = BTreeMap::new();
         for block in &blocks {
-            let found = declared_owner(block, &blocks, instances, layout);
+            let found = declared_owner(block, &blocks, instances, naming);
             owners.extend(found.map(|owner| (block.clone(), owner)));
         }
         for block in &blocks {
@@ -124,7 +124,7 @@ fn declared_owner(
     block: &ProviderBlock,
     blocks: &BTreeSet<ProviderBlock>,
     instances: &[Arc<ProviderInstance>],
-    layout: InstanceNaming,
+    naming: InstanceNaming,
 ) -> Option<Owner> {
     let source = source_in_root(block, instances);
     let serving = instances.iter().filter(|it| it.source == source);
@@ -145,7 +145,7 @@ fn declared_owner(
         exact.or_else(|| keyed().find(|(_, it)| underscored(&it.name) == underscored(&name)));
     let (address, key) = match found {
         Some((instance, _)) => (instance.address.clone(), instance.key.clone()),
-        None if layout == InstanceNaming::Migrated => {
+        None if naming == InstanceNaming::Migrated => {
             let calls = block.module.iter().flat_map(|name| ["module", name]);
             let field = format!("${}", underscored(&name));
             let steps = calls.chain([&*field]).map(AttrStep::from);

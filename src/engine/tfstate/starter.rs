@@ -127,7 +127,7 @@ impl ConvertedState {
                 continue;
             };
             let path = AttrPath(vec!["value".into()]);
-            let mut subject = WriteTarget {
+            let mut target = WriteTarget {
                 address: &address,
                 sensitive: output
                     .sensitive
@@ -136,7 +136,7 @@ impl ConvertedState {
                 dependencies: None,
                 referred: Vec::new(),
             };
-            let value = writer.expression(&mut subject, &output.value, &path);
+            let value = writer.expression(&mut target, &output.value, &path);
             let flag = if output.sensitive {
                 "sensitive: true\n"
             } else {
@@ -166,15 +166,15 @@ impl DeclaredObject<'_> {
         writer: &mut ExpressionWriter,
     ) -> String {
         let facts = &self.object.resource.facts;
-        let mut subject = WriteTarget {
+        let mut target = WriteTarget {
             address: &self.object.address,
             sensitive: &self.arguments.sensitive,
             dependencies: Some(&facts.dependencies),
             referred: Vec::new(),
         };
-        let mut body = writer.fields(&mut subject, &self.arguments.value, &AttrPath::default());
+        let mut body = writer.fields(&mut target, &self.arguments.value, &AttrPath::default());
         let group_of = |address| groups.get(address).copied();
-        let referred: HashSet<_> = subject.referred.iter().filter_map(group_of).collect();
+        let referred: HashSet<_> = target.referred.iter().filter_map(group_of).collect();
         let others: BTreeSet<_> = facts.dependencies.iter().filter_map(group_of).collect();
         let others = others.into_iter().filter(|group| {
             !referred.contains(group) && top_name(group).is_some_and(|name| is_plain_label(name))

@@ -77,7 +77,7 @@ impl<'a> Registry<'a> {
         let RemoteApi { http, host, base } = &self.0;
         let url = link(base, &format!("{version}/download"))?;
         let lacks = || self.0.not_found(&format!("version {version} of it"));
-        let page = http.page(&url, host).await?.ok_or_else(lacks)?;
+        let page = http.get_api(&url, host).await?.ok_or_else(lacks)?;
         let header = page.headers.get("x-terraform-get");
         let header = header.and_then(|value| value.to_str().ok());
         let download: Download = match page.json() {

@@ -31,7 +31,7 @@ pub const VERSION: &str = "1.0.0";
 pub const REMOTE_STATE: &str = "terraform_remote_state";
 const DATA: &str = "terraform_data";
 
-pub const ABILITIES: ProviderCapabilities = ProviderCapabilities {
+pub const CAPABILITIES: ProviderCapabilities = ProviderCapabilities {
     plans_destroy: false,
     schema_optional: true,
     moves_state: true,

@@ -50,7 +50,11 @@ impl<'a> Http<'a> {
     }
 
     /// Gets `url` with the token of `host`. `None` for a 404.
-    pub async fn page(&self, url: &Url, host: &str) -> Result<Option<ApiResponse>, InstallProblem> {
+    pub async fn get_api(
+        &self,
+        url: &Url,
+        host: &str,
+    ) -> Result<Option<ApiResponse>, InstallProblem> {
         let credentials = &self.settings.config.credentials;
         let bearer = self.bearer(host)?;
         let attempt = || async {
@@ -86,7 +90,7 @@ impl<'a> Http<'a> {
         url: &Url,
         host: &str,
     ) -> Result<Option<(T, Url)>, InstallProblem> {
-        let page = self.page(url, host).await?;
+        let page = self.get_api(url, host).await?;
         page.map(|page| Ok((page.json()?, page.origin))).transpose()
     }
 

@@ -63,13 +63,13 @@ pub fn of_sums<'a>(sums: impl IntoIterator<Item = (&'a str, &'a str)>) -> io::Re
 /// Like [`of_folder`], but cached under `home` until a file's metadata changes. A provider can be
 /// over a gigabyte, and every plan checks it against the lock.
 pub fn of_folder_cached(folder: &Path, home: &Path) -> io::Result<String> {
-    let note = folder_cache_file(folder, home)?;
-    match fs_err::read_to_string(&note) {
+    let cache_file = folder_cache_file(folder, home)?;
+    match fs_err::read_to_string(&cache_file) {
         Ok(hash) if hash.starts_with(OF_FILES) => Ok(hash),
         _ => {
             let hash = of_folder(folder)?;
             // If the cache cannot be written, the next run only has to hash again.
-            let _ = write_if_changed(&note, &hash);
+            let _ = write_if_changed(&cache_file, &hash);
             Ok(hash)
         }
     }
@@ -86,7 +86,7 @@ pub fn cache_zip_contents(zip_hash: &str, files_hash: &str, home: &Path) -> io::
 }
 
 pub fn zip_has_contents(zip_hash: &str, files_hash: &str, home: &Path) -> bool {
-    fs_err::read_to_string(zip_cache_file(zip_hash, home)).is_ok_and(|noted| noted == files_hash)
+    fs_err::read_to_string(zip_cache_file(zip_hash, home)).is_ok_and(|cached| cached == files_hash)
 }
 
 fn zip_cache_file(zip_hash: &str, home: &Path) -> PathBuf {

@@ -299,8 +299,8 @@ impl Installer {
     }
 
     fn plugin_dir(&self) -> Option<PathBuf> {
-        let note = self.plugin_dir_file().and_then(fs_err::read_to_string);
-        note.ok().map(PathBuf::from)
+        let remembered = self.plugin_dir_file().and_then(fs_err::read_to_string);
+        remembered.ok().map(PathBuf::from)
     }
 
     /// The file that remembers this root's `--plugin-dir`. The setting is specific to this machine,

@@ -51,7 +51,7 @@ impl<'a> Mirror<'a> {
         Ok(names.flat_map(|version| version.parse()).collect())
     }
 
-    pub async fn offer(
+    pub async fn download_info(
         &self,
         version: &Version,
         platform: &Platform,

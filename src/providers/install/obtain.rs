@@ -97,12 +97,12 @@ async fn fetch(
     platform: &Platform,
     pin: &mut ProviderPin,
 ) -> Result<UnpackedPackage, InstallProblem> {
-    let (http, offer, retries) = match route.locate(&pin.version, platform).await? {
+    let (http, download, retries) = match route.locate(&pin.version, platform).await? {
         PackageLocation::Remote {
             http,
-            offer,
+            download,
             retries,
-        } => (http, offer, retries),
+        } => (http, download, retries),
         PackageLocation::Disk(found) => {
             let origin = found.path.to_string_lossy();
             return UnpackedPackage::from_disk(store, &found)?
@@ -113,20 +113,20 @@ async fn fetch(
     let earlier = cached
         .filter(|found| found.is(&pin.version, platform) && !found.is_zip)
         .flat_map(|found| UnpackedPackage::from_disk(store, &found))
-        .filter_map(|cached| cached.if_offered(&offer, &store.settings.home))
+        .filter_map(|cached| cached.if_same_as_download(&download, &store.settings.home))
         .find(|cached| pin.accepts(platform, cached.hashes()));
     let obtained = match earlier {
         Some(earlier) => earlier,
         None => {
             let staging = Staging::beside(&store.own)?;
             let zip = staging.path().join("download.zip");
-            http.download(&offer.url, &zip, retries, None).await?;
-            UnpackedPackage::from_download(staging, &zip, &offer)?
+            http.download(&download.url, &zip, retries, None).await?;
+            UnpackedPackage::from_download(staging, &zip, &download)?
         }
     };
     let obtained =
-        obtained.check_against_pin(pin, platform, &format!("the download of {}", offer.file))?;
-    for (platform, hash) in offer.platform_hashes {
+        obtained.check_against_pin(pin, platform, &format!("the download of {}", download.file))?;
+    for (platform, hash) in download.platform_hashes {
         // Add a hash from the signed list only to a platform that has none yet, since the packages
         // on the list were not checked against the lock.
         if pin.accepts(&platform, []) {
@@ -155,13 +155,13 @@ impl UnpackedPackage {
     fn from_download(
         staging: Staging,
         zip: &Path,
-        offer: &DownloadInfo,
+        download: &DownloadInfo,
     ) -> Result<UnpackedPackage, InstallProblem> {
         let corrupt = || InstallProblem::Untrusted {
-            file: offer.file.clone(),
+            file: download.file.clone(),
             cause: TrustError::NotPublished,
         };
-        let published = &offer.hashes;
+        let published = &download.hashes;
         // A zip is verified before it is unpacked, unless no hash is published or one is an `h1:`.
         let needs_unpacking =
             published.is_empty() || published.iter().any(|hash| hash.starts_with(OF_FILES));
@@ -193,10 +193,14 @@ impl UnpackedPackage {
     }
 
     /// Returns this cached package if its hashes show that the download would give the same one.
-    fn if_offered(mut self, offer: &DownloadInfo, home: &Path) -> Option<UnpackedPackage> {
+    fn if_same_as_download(
+        mut self,
+        download: &DownloadInfo,
+        home: &Path,
+    ) -> Option<UnpackedPackage> {
         let held_it = |zip_hash: &&String| hash::zip_has_contents(zip_hash, &self.files_hash, home);
-        self.zip_hash = offer.hashes.iter().find(held_it).cloned();
-        let is_offered = self.hashes().any(|hash| offer.hashes.contains(hash));
+        self.zip_hash = download.hashes.iter().find(held_it).cloned();
+        let is_offered = self.hashes().any(|hash| download.hashes.contains(hash));
         is_offered.then_some(self)
     }
 

@@ -84,7 +84,7 @@ impl<'a> Registry<'a> {
         Ok(usable.flat_map(|release| release.version.parse()).collect())
     }
 
-    pub async fn offer(
+    pub async fn download_info(
         &self,
         version: &Version,
         platform: &Platform,
@@ -97,11 +97,11 @@ impl<'a> Registry<'a> {
                 .api
                 .not_found(&format!("{what} with plugin protocol 5 or 6")));
         }
-        self.signed_offer(build, &origin, version).await
+        self.verified_download(build, &origin, version).await
     }
 
     /// Requires the package's checksum to be on a list that one of the provider's keys signed.
-    async fn signed_offer(
+    async fn verified_download(
         &self,
         build: PackageMetadata,
         origin: &Url,

@@ -31,7 +31,7 @@ pub enum PackageLocation<'a> {
     Disk(LocalPackage),
     Remote {
         http: Http<'a>,
-        offer: DownloadInfo,
+        download: DownloadInfo,
         retries: Option<u32>,
     },
 }
@@ -152,12 +152,12 @@ impl<'a> InstallRoute<'a> {
         version: &Version,
         platform: &Platform,
     ) -> Result<PackageLocation<'a>, InstallProblem> {
-        let (offer, http, retries) = match method {
+        let (download, http, retries) = match method {
             InstallMethod::Direct { download_retries } => {
                 let http = self.http()?;
                 let registry = Registry::find(&http, self.source).await?;
-                let offer = registry.offer(version, platform).await?;
-                (offer, http, *download_retries)
+                let download = registry.download_info(version, platform).await?;
+                (download, http, *download_retries)
             }
             InstallMethod::NetworkMirror {
                 url,
@@ -165,8 +165,8 @@ impl<'a> InstallRoute<'a> {
             } => {
                 let http = self.http()?;
                 let mirror = Mirror::new(&http, url, self.source)?;
-                let offer = mirror.offer(version, platform).await?;
-                (offer, http, *download_retries)
+                let download = mirror.download_info(version, platform).await?;
+                (download, http, *download_retries)
             }
             InstallMethod::FilesystemMirror(folder) => {
                 let mut packages = disk::mirrored(folder, self.source)?.into_iter();
@@ -184,7 +184,7 @@ impl<'a> InstallRoute<'a> {
         };
         Ok(PackageLocation::Remote {
             http,
-            offer,
+            download,
             retries,
         })
     }

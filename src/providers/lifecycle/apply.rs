@@ -39,8 +39,8 @@ impl Provider {
     /// real object.
     pub async fn apply(&self, planned: &PlannedChange) -> ApplyResult {
         let change = &planned.change;
-        let mut exchange = match self.call_context(Mode::Managed, &change.request.type_name) {
-            Ok(exchange) => exchange,
+        let mut context = match self.call_context(Mode::Managed, &change.request.type_name) {
+            Ok(context) => context,
             Err(error) => return ApplyResult::refused(error),
         };
         let expected = MarkedValue {
@@ -50,7 +50,7 @@ impl Provider {
         if let Some(prior) = &change.prior {
             if planned.action == Action::NoOp {
                 let sensitive = expected.sensitive;
-                return exchange.applied(
+                return context.applied(
                     ApplyOutcome::Saved(Object {
                         sensitive,
                         ..prior.clone()
@@ -58,15 +58,15 @@ impl Provider {
                     None,
                 );
             }
-            exchange.register_secrets(&prior.value, &prior.sensitive);
+            context.register_secrets(&prior.value, &prior.sensitive);
         }
-        exchange.register_secrets(&change.config.value, &change.config.sensitive);
-        let (mut outcome, error) = send(&mut exchange, change.request.clone(), &expected).await;
+        context.register_secrets(&change.config.value, &change.config.sensitive);
+        let (mut outcome, error) = send(&mut context, change.request.clone(), &expected).await;
         if let ApplyOutcome::Saved(object) = &mut outcome {
             // A failed update may leave an old secret where the plan had none, so inherit the prior
             // marks.
             let (prior, config) = (change.prior.as_ref(), &change.config.value);
-            object.sensitive = exchange.marks_after(prior, config, object.marked());
+            object.sensitive = context.marks_after(prior, config, object.marked());
         }
         let outcome = match outcome {
             ApplyOutcome::Saved(object) if error.is_some() && change.prior.is_none() => {
@@ -74,49 +74,49 @@ impl Provider {
             }
             outcome => outcome,
         };
-        exchange.applied(outcome, error)
+        context.applied(outcome, error)
     }
 
     /// Deletes an object. This is not cancel-safe: dropping the future loses track of a real
     /// object.
     pub async fn destroy(&self, type_name: &str, prior: &Object) -> ApplyResult {
-        let mut exchange = match self.call_context(Mode::Managed, type_name) {
-            Ok(exchange) => exchange,
+        let mut context = match self.call_context(Mode::Managed, type_name) {
+            Ok(context) => context,
             Err(error) => return ApplyResult::refused(error),
         };
-        exchange.register_secrets(&prior.value, &prior.sensitive);
+        context.register_secrets(&prior.value, &prior.sensitive);
         let request = ApplyRequest {
             type_name: type_name.to_owned(),
-            prior: exchange.encode_state(Some(prior)),
-            planned: exchange.encode(&Value::Null),
-            config: exchange.encode(&Value::Null),
+            prior: context.encode_state(Some(prior)),
+            planned: context.encode(&Value::Null),
+            config: context.encode(&Value::Null),
             private: prior.private.clone(),
-            meta: exchange.meta(),
-            identity: exchange.encode_identity(prior),
+            meta: context.meta(),
+            identity: context.encode_identity(prior),
         };
         // If the delete fails, the remaining object keeps its sensitive paths.
         let expected = MarkedValue {
             value: Value::Null,
             sensitive: prior.sensitive.clone(),
         };
-        let (outcome, error) = send(&mut exchange, request, &expected).await;
-        exchange.applied(outcome, error)
+        let (outcome, error) = send(&mut context, request, &expected).await;
+        context.applied(outcome, error)
     }
 }
 
 async fn send(
-    exchange: &mut CallContext,
+    context: &mut CallContext,
     request: ApplyRequest,
     expected: &MarkedValue,
 ) -> (ApplyOutcome, Option<Error>) {
-    let was_dead = exchange.provider.plugin.has_exited();
-    let response: ApplyResponse = match exchange.call(Rpc::Apply, request).await {
+    let was_dead = context.provider.plugin.has_exited();
+    let response: ApplyResponse = match context.call(Rpc::Apply, request).await {
         Ok(response) => response,
         Err(error) if was_dead => return (ApplyOutcome::Unchanged, Some(error)),
         Err(error) => return (ApplyOutcome::Unknown, Some(error)),
     };
-    let decoded = exchange.decode(response.state.as_ref());
-    let verdict = exchange.take_diagnostics(response.diagnostics);
+    let decoded = context.decode(response.state.as_ref());
+    let verdict = context.take_diagnostics(response.diagnostics);
     let made = match (decoded, &verdict) {
         (Ok(made), _) if made.value.as_map().is_some() => made,
         (Ok(made), Err(_)) if made.value.is_null() => {
@@ -126,54 +126,45 @@ async fn send(
             return (ApplyOutcome::Gone, None);
         }
         (unusable, _) => {
-            let silent = || {
-                exchange.protocol_violation(Diagnostic::new("it reported success but no object"))
-            };
+            let silent =
+                || context.protocol_violation(Diagnostic::new("it reported success but no object"));
             let error = verdict.err().or(unusable.err()).unwrap_or_else(silent);
             return (ApplyOutcome::Unknown, Some(error));
         }
     };
 
-    let identity = exchange.decode_identity(response.identity);
+    let identity = context.decode_identity(response.identity);
     let verdict = verdict
-        .and_then(|()| {
-            check(
-                exchange,
-                &expected.value,
-                &made,
-                response.legacy_type_system,
-            )
-        })
+        .and_then(|()| check(context, &expected.value, &made, response.legacy_type_system))
         .and_then(|()| identity.clone().map(drop));
-    let storable = without_write_only(exchange.block(), &without_unknowns(&made.value));
-    let storable = made.amended(storable, exchange.schema.ty());
+    let storable = without_write_only(context.block(), &without_unknowns(&made.value));
+    let storable = made.with_value(storable, context.schema.ty());
     let object = Object {
         private: response.private,
         identity: identity.unwrap_or_default(),
-        ..exchange.object(storable, expected)
+        ..context.object(storable, expected)
     };
     (ApplyOutcome::Saved(object), verdict.err())
 }
 
 /// Checks that the provider's result is known and agrees with its plan.
 fn check(
-    exchange: &CallContext,
+    context: &CallContext,
     planned: &Value,
     actual: &ValueWithTypes,
     legacy: bool,
 ) -> Result<(), Error> {
     if planned.is_null() {
-        return Err(exchange.protocol_violation(Diagnostic::new(
+        return Err(context.protocol_violation(Diagnostic::new(
             "it reported a delete but returned the object",
         )));
     }
-    exchange.require_known(&actual.value)?;
-    exchange.require_no_write_only(&actual.value)?;
-    match incompatibility(&exchange.type_of(actual), planned, &actual.value) {
+    context.require_known(&actual.value)?;
+    context.require_no_write_only(&actual.value)?;
+    match incompatibility(&context.type_of(actual), planned, &actual.value) {
         // Providers built on the legacy SDK are allowed to deviate from their plans.
         Some(path) if !legacy => {
-            Err(exchange
-                .protocol_violation(Diagnostic::at(path, "the result contradicts its plan")))
+            Err(context.protocol_violation(Diagnostic::at(path, "the result contradicts its plan")))
         }
         _ => Ok(()),
     }

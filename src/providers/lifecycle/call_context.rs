@@ -105,7 +105,7 @@ impl CallContext {
     /// object.
     pub fn encode_state(&self, object: Option<&Object>) -> Option<DynamicValue> {
         match object {
-            Some(object) => self.encode_typed(&object.value, object.dynamics.types()),
+            Some(object) => self.encode_typed(&object.value, object.dynamic_types.types()),
             None => self.encode(&Value::Null),
         }
     }
@@ -125,7 +125,7 @@ impl CallContext {
 
     /// pravo sets no `provider_meta`, but a provider that has a schema for it expects a null.
     pub fn meta(&self) -> Option<DynamicValue> {
-        let expected = self.provider.schemas.abilities().takes_meta;
+        let expected = self.provider.schemas.capabilities().takes_meta;
         expected.then(|| self.encode(&Value::Null)).flatten()
     }
 
@@ -293,7 +293,7 @@ impl CallContext {
         }
         let filled = fill_blocks(self.block(), &found.value);
         Ok(Some(
-            self.object(found.amended(filled, self.schema.ty()), sent),
+            self.object(found.with_value(filled, self.schema.ty()), sent),
         ))
     }
 
@@ -321,7 +321,7 @@ impl CallContext {
         Object {
             sensitive: self.marks(sent, &reply),
             value: reply.value,
-            dynamics: DynamicEncoding::Declared(reply.types),
+            dynamic_types: DynamicEncoding::Declared(reply.types),
             schema_version: self.schema.version,
             private: Vec::new(),
             identity: None,

@@ -43,7 +43,7 @@ pub struct Provider {
 #[derive(Clone)]
 pub struct Object {
     pub value: Value,
-    pub dynamics: DynamicEncoding,
+    pub dynamic_types: DynamicEncoding,
     pub sensitive: Vec<AttrPath>,
     pub schema_version: i64,
     /// The provider's private data, which is passed back to it unchanged.
@@ -54,7 +54,7 @@ pub struct Object {
 
 impl Object {
     fn type_source<'a>(&'a self, ty: &'a Type) -> TypeSource<'a> {
-        TypeSource::new(&self.value, ty, self.dynamics.types())
+        TypeSource::new(&self.value, ty, self.dynamic_types.types())
     }
 
     fn marked(&self) -> MarkedValue {
@@ -72,7 +72,7 @@ impl Provider {
             Some(executable) => Plugin::start(package.source.short(), executable, launch).await?,
             None => Plugin::built_in(package.source.short(), launch),
         };
-        if !schemas.abilities().schema_optional {
+        if !schemas.capabilities().schema_optional {
             plugin.call::<()>(Rpc::Schema, ()).await?;
         }
         Ok(Provider {
@@ -86,7 +86,7 @@ impl Provider {
 
     /// Uses `validated` as the cache of validations. It may be shared only among processes with the
     /// same package and configuration.
-    pub fn remembering(self, validated: ValidatedConfigs) -> Provider {
+    pub fn with_validation_cache(self, validated: ValidatedConfigs) -> Provider {
         Provider { validated, ..self }
     }
 
@@ -94,29 +94,29 @@ impl Provider {
     /// functions, even if there is nothing to configure.
     pub async fn configure(&self, config: &MarkedValue) -> ProviderResult<()> {
         let schema = Schema::new(0, self.schemas.provider().clone(), None);
-        let mut exchange = CallContext::new(self, "", Arc::new(schema));
-        let config = exchange.fit(config)?;
+        let mut context = CallContext::new(self, "", Arc::new(schema));
+        let config = context.fit(config)?;
         self.settings.get_or_init(|| MarkedValue {
             value: config.value.clone(),
-            sensitive: exchange.secret_paths().to_vec(),
+            sensitive: context.secret_paths().to_vec(),
         });
 
         let request = ValidateProviderRequest {
-            config: exchange.encode(&config.value),
+            config: context.encode(&config.value),
         };
         let response: ValidateProviderResponse =
-            exchange.call(Rpc::ValidateProvider, request).await?;
-        exchange.take_diagnostics(response.diagnostics)?;
+            context.call(Rpc::ValidateProvider, request).await?;
+        context.take_diagnostics(response.diagnostics)?;
 
         let request = ConfigureRequest {
             terraform_version: TERRAFORM_VERSION.into(),
-            config: exchange.encode(&config.value),
+            config: context.encode(&config.value),
             capabilities: CAPABILITIES,
         };
-        let response: Verdict = exchange.call(Rpc::Configure, request).await?;
-        exchange.take_diagnostics(response.diagnostics)?;
+        let response: Verdict = context.call(Rpc::Configure, request).await?;
+        context.take_diagnostics(response.diagnostics)?;
         (self.fully_configured).store(config.value.is_known(), Ordering::Relaxed);
-        exchange.finish(())
+        context.finish(())
     }
 
     pub fn is_built_in(&self) -> bool {
@@ -135,9 +135,9 @@ impl Provider {
         type_name: &str,
         config: &MarkedValue,
     ) -> ProviderResult<()> {
-        let mut exchange = self.call_context(mode, type_name)?;
-        exchange.validate(mode, config).await?;
-        exchange.finish(())
+        let mut context = self.call_context(mode, type_name)?;
+        context.validate(mode, config).await?;
+        context.finish(())
     }
 
     /// Asks the calls in flight to return soon. Their results still have to be awaited.

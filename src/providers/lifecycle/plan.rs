@@ -66,10 +66,10 @@ struct CheckedPlan {
 
 impl Provider {
     pub async fn plan(&self, request: &PlanRequest<'_>) -> ProviderResult<PlannedChange> {
-        let mut exchange = self.call_context(Mode::Managed, request.type_name)?;
-        let schema = exchange.schema.clone();
+        let mut context = self.call_context(Mode::Managed, request.type_name)?;
+        let schema = context.schema.clone();
         let ignored = IgnoredChanges::new(&schema.block, schema.ty(), request.ignore_changes)?;
-        let config = exchange.validate(Mode::Managed, request.config).await?;
+        let config = context.validate(Mode::Managed, request.config).await?;
         let mut desired = DesiredState {
             config: &config.value,
             part_types: request.part_types.to_vec(),
@@ -79,11 +79,11 @@ impl Provider {
         // A tainted object may be too incomplete for the provider to plan from.
         let mut prior = request.prior.filter(|_| !request.force_replace);
         let private = prior.map(|prior| prior.private.clone()).unwrap_or_default();
-        let warned = exchange.warnings.len();
-        let mut attempt = checked_plan(&mut exchange, prior, &desired, private.clone()).await;
+        let warned = context.warnings.len();
+        let mut attempt = checked_plan(&mut context, prior, &desired, private.clone()).await;
         if matches!(attempt, Err(Error::Rejected(_))) && desired.guess_unknowns(schema.ty()) {
-            exchange.warnings.truncate(warned);
-            attempt = (checked_plan(&mut exchange, prior, &desired, private).await).or(attempt);
+            context.warnings.truncate(warned);
+            attempt = (checked_plan(&mut context, prior, &desired, private).await).or(attempt);
         }
         let mut draft = attempt?;
         let requires_replace = std::mem::take(&mut draft.requires_replace);
@@ -98,24 +98,24 @@ impl Provider {
             // The first plan described an update. The replacement is planned as a create, which
             // takes nothing from the old object, not even ignored attributes. Its warnings would be
             // duplicates.
-            let warnings = std::mem::take(&mut exchange.warnings);
+            let warnings = std::mem::take(&mut context.warnings);
             prior = None;
             let private = draft.request.private;
-            draft = self::checked_plan(&mut exchange, None, &desired, private).await?;
-            exchange.warnings = warnings;
+            draft = self::checked_plan(&mut context, None, &desired, private).await?;
+            context.warnings = warnings;
         }
 
         let after = MarkedValue {
             value: draft.after.value.clone(),
-            sensitive: exchange.marks(&config, &draft.after),
+            sensitive: context.marks(&config, &draft.after),
         };
         let requires_replace = requires_replace.into_iter();
         let planned = PlannedChange {
             action,
-            sensitive: exchange.marks_after(prior, &config.value, after),
+            sensitive: context.marks_after(prior, &config.value, after),
             after: draft.after.value,
             requires_replace: requires_replace
-                .map(|path| exchange.mask_path(path))
+                .map(|path| context.mask_path(path))
                 .collect(),
             change: Arc::new(ApplyInput {
                 request: draft.request,
@@ -124,7 +124,7 @@ impl Provider {
                 types: draft.after.types,
             }),
         };
-        exchange.finish(planned)
+        context.finish(planned)
     }
 
     /// Plans again just before applying, when the configuration is wholly known, and requires
@@ -167,52 +167,52 @@ impl Provider {
     /// Lets a provider warn of a delete or refuse it, if it plans deletes. Returns the private data
     /// for [`Provider::destroy`].
     pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> ProviderResult<Vec<u8>> {
-        let mut exchange = self.call_context(Mode::Managed, type_name)?;
+        let mut context = self.call_context(Mode::Managed, type_name)?;
         let private = prior.private.clone();
-        if !self.schemas.abilities().plans_destroy {
-            return exchange.finish(private);
+        if !self.schemas.capabilities().plans_destroy {
+            return context.finish(private);
         }
         let nothing = ValueWithTypes::default();
         let (_, response) =
-            request_plan(&mut exchange, Some(prior), &nothing, &nothing, private).await?;
-        if !exchange.decode(response.planned.as_ref())?.value.is_null() {
+            request_plan(&mut context, Some(prior), &nothing, &nothing, private).await?;
+        if !context.decode(response.planned.as_ref())?.value.is_null() {
             return Err(
-                exchange.protocol_violation(Diagnostic::new("it planned to keep a deleted object"))
+                context.protocol_violation(Diagnostic::new("it planned to keep a deleted object"))
             );
         }
-        exchange.finish(response.private)
+        context.finish(response.private)
     }
 }
 
 /// Asks the provider for one plan, and checks it against the protocol's rules.
 async fn checked_plan(
-    exchange: &mut CallContext,
+    context: &mut CallContext,
     prior: Option<&Object>,
     desired: &DesiredState<'_>,
     private: Vec<u8>,
 ) -> Result<CheckedPlan, Error> {
     let before = prior.map_or(&Value::Null, |prior| &prior.value);
-    let types = prior.map_or(DeclaredTypes::none(), |prior| prior.dynamics.types());
-    let (effective, proposed) = desired.config_and_proposal(&exchange.schema, before, types);
-    let (request, response) = request_plan(exchange, prior, &effective, &proposed, private).await?;
+    let types = prior.map_or(DeclaredTypes::none(), |prior| prior.dynamic_types.types());
+    let (effective, proposed) = desired.config_and_proposal(&context.schema, before, types);
+    let (request, response) = request_plan(context, prior, &effective, &proposed, private).await?;
     let mut encoded = response.planned;
-    let mut after = exchange.decode(encoded.as_ref())?;
+    let mut after = context.decode(encoded.as_ref())?;
     if after.value.as_map().is_none() {
-        return Err(exchange.protocol_violation(Diagnostic::new("it planned no object")));
+        return Err(context.protocol_violation(Diagnostic::new("it planned no object")));
     }
-    exchange.require_no_write_only(&after.value)?;
+    context.require_no_write_only(&after.value)?;
 
     if response.legacy_type_system {
         // The legacy SDK is exempt from the rules, and may plan changes to ignored attributes.
         let restored = desired.ignored.in_plan(before, &after.value);
         if restored != after.value {
-            after = after.amended(restored, exchange.schema.ty());
-            encoded = exchange.encode_typed(&after.value, &after.types);
+            after = after.with_value(restored, context.schema.ty());
+            encoded = context.encode_typed(&after.value, &after.types);
         }
     } else if let Some(violation) =
-        plan_violation(exchange.block(), before, &effective.value, &after.value)
+        plan_violation(context.block(), before, &effective.value, &after.value)
     {
-        return Err(exchange.protocol_violation(violation));
+        return Err(context.protocol_violation(violation));
     }
 
     let claimed = response
@@ -220,12 +220,12 @@ async fn checked_plan(
         .into_iter()
         .filter(|_| prior.is_some());
     let requires_replace = replacement_paths(
-        exchange.block(),
+        context.block(),
         before,
         &after.value,
         claimed.map(Into::into),
     )
-    .map_err(|problem| exchange.protocol_violation(problem))?;
+    .map_err(|problem| context.protocol_violation(problem))?;
     let request = ApplyRequest {
         planned: encoded,
         private: response.private,
@@ -242,34 +242,34 @@ async fn checked_plan(
 /// Calls `PlanResourceChange`. Also returns the part of an apply request that does not depend on
 /// the response.
 async fn request_plan(
-    exchange: &mut CallContext,
+    context: &mut CallContext,
     prior: Option<&Object>,
     config: &ValueWithTypes,
     proposed: &ValueWithTypes,
     private: Vec<u8>,
 ) -> Result<(ApplyRequest, PlanResponse), Error> {
     if let Some(prior) = prior {
-        exchange.register_secrets(&prior.value, &prior.sensitive);
+        context.register_secrets(&prior.value, &prior.sensitive);
     }
     let apply = ApplyRequest {
-        type_name: exchange.type_name.clone(),
-        prior: exchange.encode_state(prior),
-        config: exchange.encode_typed(&config.value, &config.types),
-        meta: exchange.meta(),
+        type_name: context.type_name.clone(),
+        prior: context.encode_state(prior),
+        config: context.encode_typed(&config.value, &config.types),
+        meta: context.meta(),
         ..ApplyRequest::default()
     };
     let request = messages::PlanRequest {
         type_name: apply.type_name.clone(),
         prior: apply.prior.clone(),
-        proposed: exchange.encode_typed(&proposed.value, &proposed.types),
+        proposed: context.encode_typed(&proposed.value, &proposed.types),
         config: apply.config.clone(),
         private,
         meta: apply.meta.clone(),
         capabilities: CAPABILITIES,
-        identity: prior.and_then(|prior| exchange.encode_identity(prior)),
+        identity: prior.and_then(|prior| context.encode_identity(prior)),
     };
-    let mut response: PlanResponse = exchange.call(Rpc::Plan, request).await?;
-    exchange.take_diagnostics(std::mem::take(&mut response.diagnostics))?;
-    exchange.refuse_deferral(response.deferred.take())?;
+    let mut response: PlanResponse = context.call(Rpc::Plan, request).await?;
+    context.take_diagnostics(std::mem::take(&mut response.diagnostics))?;
+    context.refuse_deferral(response.deferred.take())?;
     Ok((apply, response))
 }

@@ -13,23 +13,23 @@ use crate::providers::{Diagnostic, Error, MarkedValue, ProviderResult, wire};
 impl Provider {
     /// The object as it is now; `None` if it is gone.
     pub async fn read(&self, type_name: &str, prior: &Object) -> ProviderResult<Option<Object>> {
-        let mut exchange = self.call_context(Mode::Managed, type_name)?;
-        let found = read(&mut exchange, prior).await?;
-        exchange.finish(found)
+        let mut context = self.call_context(Mode::Managed, type_name)?;
+        let found = read(&mut context, prior).await?;
+        context.finish(found)
     }
 
     /// Finds an existing object by its id, a string, or by its identity, a map.
     pub async fn import(&self, type_name: &str, target: &Value) -> ProviderResult<Object> {
-        let mut exchange = self.call_context(Mode::Managed, type_name)?;
+        let mut context = self.call_context(Mode::Managed, type_name)?;
         let request = ImportRequest {
             type_name: type_name.to_owned(),
             id: target.as_str().unwrap_or_default().to_owned(),
             capabilities: CAPABILITIES,
-            identity: import_identity(&exchange, target).map_err(|why| why.within("$import"))?,
+            identity: import_identity(&context, target).map_err(|why| why.within("$import"))?,
         };
-        let response: ImportResponse = exchange.call(Rpc::Import, request).await?;
-        exchange.take_diagnostics(response.diagnostics)?;
-        exchange.refuse_deferral(response.deferred)?;
+        let response: ImportResponse = context.call(Rpc::Import, request).await?;
+        context.take_diagnostics(response.diagnostics)?;
+        context.refuse_deferral(response.deferred)?;
 
         let refusal = |why: &str| {
             let summary = format!("cannot import {}: {why}", serde_json::json!(target));
@@ -41,42 +41,42 @@ impl Provider {
             Err(objects) if objects.is_empty() => return Err(missing()),
             Err(_) => return Err(refusal("it names more than one object")),
         };
-        let stub = exchange.decode_existing(imported.state.as_ref(), &MarkedValue::default())?;
+        let stub = context.decode_existing(imported.state.as_ref(), &MarkedValue::default())?;
         let stub = Object {
             private: imported.private,
-            identity: exchange.decode_identity(imported.identity)?,
+            identity: context.decode_identity(imported.identity)?,
             ..stub.ok_or_else(missing)?
         };
-        let object = read(&mut exchange, &stub).await?.ok_or_else(missing)?;
-        exchange.finish(object)
+        let object = read(&mut context, &stub).await?.ok_or_else(missing)?;
+        context.finish(object)
     }
 }
 
-async fn read(exchange: &mut CallContext, prior: &Object) -> Result<Option<Object>, Error> {
-    exchange.register_secrets(&prior.value, &prior.sensitive);
+async fn read(context: &mut CallContext, prior: &Object) -> Result<Option<Object>, Error> {
+    context.register_secrets(&prior.value, &prior.sensitive);
     let request = ReadRequest {
-        type_name: exchange.type_name.clone(),
-        state: exchange.encode_state(Some(prior)),
+        type_name: context.type_name.clone(),
+        state: context.encode_state(Some(prior)),
         private: prior.private.clone(),
-        meta: exchange.meta(),
+        meta: context.meta(),
         capabilities: CAPABILITIES,
-        identity: exchange.encode_identity(prior),
+        identity: context.encode_identity(prior),
     };
-    let response: ReadResponse = exchange.call(Rpc::Read, request).await?;
-    exchange.take_diagnostics(response.diagnostics)?;
-    exchange.refuse_deferral(response.deferred)?;
-    let Some(found) = exchange.decode_existing(response.state.as_ref(), &prior.marked())? else {
+    let response: ReadResponse = context.call(Rpc::Read, request).await?;
+    context.take_diagnostics(response.diagnostics)?;
+    context.refuse_deferral(response.deferred)?;
+    let Some(found) = context.decode_existing(response.state.as_ref(), &prior.marked())? else {
         return Ok(None);
     };
     Ok(Some(Object {
         private: response.private,
-        identity: exchange.decode_identity(response.identity)?,
+        identity: context.decode_identity(response.identity)?,
         ..found
     }))
 }
 
-fn import_identity(exchange: &CallContext, target: &Value) -> Result<Option<Identity>, Diagnostic> {
-    match (target, exchange.identity_type()) {
+fn import_identity(context: &CallContext, target: &Value) -> Result<Option<Identity>, Diagnostic> {
+    match (target, context.identity_type()) {
         _ if !target.is_known() => Err(Diagnostic::new(
             "what to import must be known when planning",
         )),

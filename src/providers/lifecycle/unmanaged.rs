@@ -34,20 +34,20 @@ pub struct OpenEphemeral {
 impl Provider {
     /// Reads a data source. The configuration must be wholly known.
     pub async fn read_data(&self, type_name: &str, config: &MarkedValue) -> ProviderResult<Object> {
-        let mut exchange = self.call_context(Mode::Data, type_name)?;
-        let config = exchange.validate(Mode::Data, config).await?;
+        let mut context = self.call_context(Mode::Data, type_name)?;
+        let config = context.validate(Mode::Data, config).await?;
         let request = ReadDataRequest {
             type_name: type_name.to_owned(),
-            config: exchange.encode(&config.value),
-            meta: exchange.meta(),
+            config: context.encode(&config.value),
+            meta: context.meta(),
             capabilities: CAPABILITIES,
         };
-        let response: ReadDataResponse = exchange.call(Rpc::ReadData, request).await?;
-        exchange.take_diagnostics(response.diagnostics)?;
-        exchange.refuse_deferral(response.deferred)?;
-        let object = exchange.decode_existing(response.state.as_ref(), &config)?;
-        let object = object.ok_or_else(|| no_result(&exchange))?;
-        exchange.finish(object)
+        let response: ReadDataResponse = context.call(Rpc::ReadData, request).await?;
+        context.take_diagnostics(response.diagnostics)?;
+        context.refuse_deferral(response.deferred)?;
+        let object = context.decode_existing(response.state.as_ref(), &config)?;
+        let object = object.ok_or_else(|| no_result(&context))?;
+        context.finish(object)
     }
 
     /// Reads `terraform_remote_state`. This module knows nothing of states, so `read` fetches one.
@@ -56,15 +56,15 @@ impl Provider {
         config: &MarkedValue,
         read: impl AsyncFnOnce(&RemoteState) -> Result<RemoteOutputs, E>,
     ) -> ProviderResult<Object> {
-        let mut exchange = self.call_context(Mode::Data, built_in::REMOTE_STATE)?;
-        let mut config = exchange.validate(Mode::Data, config).await?;
+        let mut context = self.call_context(Mode::Data, built_in::REMOTE_STATE)?;
+        let mut config = context.validate(Mode::Data, config).await?;
         let wanted = RemoteState::of(&config.value);
         let found = read(&wanted).await;
-        let found = found.map_err(|cause| exchange.mask(Diagnostic::new(cause.to_string())))?;
+        let found = found.map_err(|cause| context.mask(Diagnostic::new(cause.to_string())))?;
         let result = found.into_result(&mut config)?;
-        let object = exchange.object(result, &config);
-        exchange.register_secrets(&object.value, &object.sensitive);
-        exchange.finish(object)
+        let object = context.object(result, &config);
+        context.register_secrets(&object.value, &object.sensitive);
+        context.finish(object)
     }
 
     /// Opens an ephemeral resource. The configuration must be wholly known.
@@ -73,19 +73,19 @@ impl Provider {
         type_name: &str,
         config: &MarkedValue,
     ) -> ProviderResult<OpenEphemeral> {
-        let mut exchange = self.call_context(Mode::Ephemeral, type_name)?;
-        let config = exchange.validate(Mode::Ephemeral, config).await?;
-        let request = exchange.config_request(&config.value);
-        let response: OpenResponse = exchange.call(Rpc::Open, request).await?;
-        exchange.take_diagnostics(response.diagnostics)?;
-        exchange.refuse_deferral(response.deferred)?;
-        let result = exchange.decode_existing(response.result.as_ref(), &config);
-        let result = result.and_then(|object| object.ok_or_else(|| no_result(&exchange)));
+        let mut context = self.call_context(Mode::Ephemeral, type_name)?;
+        let config = context.validate(Mode::Ephemeral, config).await?;
+        let request = context.config_request(&config.value);
+        let response: OpenResponse = context.call(Rpc::Open, request).await?;
+        context.take_diagnostics(response.diagnostics)?;
+        context.refuse_deferral(response.deferred)?;
+        let result = context.decode_existing(response.result.as_ref(), &config);
+        let result = result.and_then(|object| object.ok_or_else(|| no_result(&context)));
 
-        let warnings = std::mem::take(&mut exchange.warnings);
+        let warnings = std::mem::take(&mut context.warnings);
         let (release, released) = oneshot::channel();
         let renewal_task = tokio::spawn(renew_until_released(
-            exchange,
+            context,
             response.private,
             response.renew_at,
             released,
@@ -125,15 +125,15 @@ impl Provider {
     /// the function does not accept that. It is sensitive if any argument is.
     pub async fn call(&self, name: &str, args: &MarkedValue) -> Result<MarkedValue, Error> {
         let function = self.schemas.function(name)?;
-        let mut exchange = CallContext::new(self, name, Arc::default());
-        exchange.register_secrets(&args.value, &args.sensitive);
-        let in_args = |problem: Diagnostic| Error::from(exchange.mask(problem).within("args"));
+        let mut context = CallContext::new(self, name, Arc::default());
+        context.register_secrets(&args.value, &args.sensitive);
+        let in_args = |problem: Diagnostic| Error::from(context.mask(problem).within("args"));
 
         let value = match arguments(&function, &args.value).map_err(in_args)? {
             None => Value::Unknown,
             Some(arguments) => {
                 let name = name.to_owned();
-                let response: CallResponse = exchange
+                let response: CallResponse = context
                     .call(Rpc::Call, CallRequest { name, arguments })
                     .await?;
                 if let Some(error) = response.error {
@@ -141,11 +141,11 @@ impl Provider {
                     let path = AttrPath(index.map(AttrStep::Index).into_iter().collect());
                     return Err(in_args(Diagnostic::at(path, error.text)));
                 }
-                let value = exchange
+                let value = context
                     .decode_as(response.result.as_ref(), &function.result)?
                     .value;
                 if args.value.is_known() {
-                    exchange.require_known(&value)?;
+                    context.require_known(&value)?;
                 }
                 value
             }
@@ -206,12 +206,12 @@ fn arguments(function: &Function, args: &Value) -> Result<Option<Vec<DynamicValu
 
 /// Renews an ephemeral resource until `released` fires, then closes it whatever happened.
 async fn renew_until_released(
-    mut exchange: CallContext,
+    mut context: CallContext,
     private: Vec<u8>,
     mut renew_at: Option<Timestamp>,
     mut released: oneshot::Receiver<()>,
 ) -> ProviderResult<()> {
-    let type_name = exchange.type_name.clone();
+    let type_name = context.type_name.clone();
     let mut lease = LeaseRequest { type_name, private };
     let mut renewed = Ok(());
     loop {
@@ -220,17 +220,17 @@ async fn renew_until_released(
             _ = &mut released => break,
             () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
         }
-        let response = exchange.call(Rpc::Renew, lease.clone()).await;
+        let response = context.call(Rpc::Renew, lease.clone()).await;
         renewed = response.and_then(|response: RenewResponse| {
-            exchange.take_diagnostics(response.diagnostics)?;
+            context.take_diagnostics(response.diagnostics)?;
             (lease.private, renew_at) = (response.private, response.renew_at);
             Ok(())
         });
     }
-    let closed = exchange.call(Rpc::Close, lease).await;
+    let closed = context.call(Rpc::Close, lease).await;
     renewed
-        .and(closed.and_then(|verdict: Verdict| exchange.take_diagnostics(verdict.diagnostics)))?;
-    exchange.finish(())
+        .and(closed.and_then(|verdict: Verdict| context.take_diagnostics(verdict.diagnostics)))?;
+    context.finish(())
 }
 
 fn time_until(moment: Timestamp) -> Duration {
@@ -242,6 +242,6 @@ fn time_until(moment: Timestamp) -> Duration {
     since_epoch.saturating_sub(now).max(MIN_RENEWAL_INTERVAL)
 }
 
-fn no_result(exchange: &CallContext) -> Error {
-    exchange.protocol_violation(Diagnostic::new("it returned neither a result nor an error"))
+fn no_result(context: &CallContext) -> Error {
+    context.protocol_violation(Diagnostic::new("it returned neither a result nor an error"))
 }

@@ -20,28 +20,28 @@ impl Provider {
     /// A record under the provider's present schema. Every record passes through here, or
     /// through [`Provider::move_from`], before any other call takes it.
     pub async fn upgrade(&self, type_name: &str, stored: &Object) -> ProviderResult<Object> {
-        let mut exchange = self.call_context(Mode::Managed, type_name)?;
-        let (recorded, present) = (stored.schema_version, exchange.schema.version);
-        let mut forms = stored_forms(&mut exchange, stored);
+        let mut context = self.call_context(Mode::Managed, type_name)?;
+        let (recorded, present) = (stored.schema_version, context.schema.version);
+        let mut forms = stored_forms(&mut context, stored);
         match recorded.cmp(&present) {
             Ordering::Less => {}
             // Providers drop attributes without a new version, and refuse a state that has them.
-            Ordering::Equal => forms = forms.map(|form| prune(form, exchange.schema.ty())),
+            Ordering::Equal => forms = forms.map(|form| prune(form, context.schema.ty())),
             Ordering::Greater => return Err(too_new("schema", recorded, present)),
         }
-        let mut upgraded = upgrade_state(&mut exchange, stored, &forms.likely).await;
+        let mut upgraded = upgrade_state(&mut context, stored, &forms.likely).await;
         if let Some(other) = forms.fallback_after(&upgraded) {
-            upgraded = upgrade_state(&mut exchange, stored, other)
+            upgraded = upgrade_state(&mut context, stored, other)
                 .await
                 .or(upgraded);
         }
         let upgraded = upgraded?;
         let object = Object {
             private: stored.private.clone(),
-            identity: upgrade_identity(&mut exchange, stored).await?,
+            identity: upgrade_identity(&mut context, stored).await?,
             ..upgraded
         };
-        exchange.finish(self.recover_types(type_name, stored, object).await?)
+        context.finish(self.recover_types(type_name, stored, object).await?)
     }
 
     /// Converts a record of another type, or another provider, into one of `type_name`.
@@ -52,8 +52,8 @@ impl Provider {
         stored: &Object,
         type_name: &str,
     ) -> ProviderResult<Object> {
-        let mut exchange = self.call_context(Mode::Managed, type_name)?;
-        if !self.schemas.abilities().moves_state {
+        let mut context = self.call_context(Mode::Managed, type_name)?;
+        if !self.schemas.capabilities().moves_state {
             let provider = &self.plugin.name;
             let summary =
                 format!("provider {provider} cannot turn a {old_type} into a {type_name}");
@@ -69,12 +69,12 @@ impl Provider {
             identity: stored.identity.as_ref().and_then(raw),
             identity_version: stored.identity_version,
         };
-        let forms = stored_forms(&mut exchange, stored);
-        let mut moved = move_state(&mut exchange, stored, request(&forms.likely)).await;
+        let forms = stored_forms(&mut context, stored);
+        let mut moved = move_state(&mut context, stored, request(&forms.likely)).await;
         if let Some(other) = forms.fallback_after(&moved) {
-            moved = (move_state(&mut exchange, stored, request(other)).await).or(moved);
+            moved = (move_state(&mut context, stored, request(other)).await).or(moved);
         }
-        exchange.finish(self.recover_types(type_name, stored, moved?).await?)
+        context.finish(self.recover_types(type_name, stored, moved?).await?)
     }
 
     /// Recovers the types of dynamic values for a record that was stored without them.
@@ -89,8 +89,10 @@ impl Provider {
         mut object: Object,
     ) -> Result<Object, Error> {
         let is_plain = |ty: &Type| matches!(ty, Type::String | Type::Number | Type::Bool);
-        let guessed = object.dynamics.types().entries();
-        if stored.dynamics != DynamicEncoding::Bare || guessed.iter().all(|(_, ty)| is_plain(ty)) {
+        let guessed = object.dynamic_types.types().entries();
+        if stored.dynamic_types != DynamicEncoding::Bare
+            || guessed.iter().all(|(_, ty)| is_plain(ty))
+        {
             return Ok(object);
         }
         let mut found = None;
@@ -101,7 +103,7 @@ impl Provider {
         }
         let schema = self.schemas.get(Mode::Managed, type_name)?;
         // Guesses are never recorded, so the next run tries again.
-        object.dynamics = found.map_or(DynamicEncoding::Bare, |found| {
+        object.dynamic_types = found.map_or(DynamicEncoding::Bare, |found| {
             let origin = found.type_source(schema.ty());
             DynamicEncoding::Declared(origin.retype(
                 &object.value,
@@ -133,14 +135,14 @@ impl StateEncodings {
     }
 }
 
-fn stored_forms(exchange: &mut CallContext, stored: &Object) -> StateEncodings {
-    exchange.register_secrets(&stored.value, &stored.sensitive);
-    let (value, ty) = (&stored.value, exchange.schema.ty());
+fn stored_forms(context: &mut CallContext, stored: &Object) -> StateEncodings {
+    context.register_secrets(&stored.value, &stored.sensitive);
+    let (value, ty) = (&stored.value, context.schema.ty());
     let guess = || {
         let nothing = TypeSource::new(&Value::Null, ty, DeclaredTypes::none());
         json::wrap(value, &nothing.retype(value, ty, TypeRetention::Unchanged))
     };
-    let (likely, other) = match &stored.dynamics {
+    let (likely, other) = match &stored.dynamic_types {
         DynamicEncoding::Declared(types) => (json::wrap(value, types), None),
         DynamicEncoding::Bare => (guess(), Some(value.clone())),
         // The record says that it is wrapped, but holds no wrapper. An earlier release left
@@ -154,41 +156,41 @@ fn stored_forms(exchange: &mut CallContext, stored: &Object) -> StateEncodings {
 }
 
 async fn upgrade_state(
-    exchange: &mut CallContext,
+    context: &mut CallContext,
     stored: &Object,
     form: &Value,
 ) -> Result<Object, Error> {
     let request = UpgradeRequest {
-        type_name: exchange.type_name.clone(),
+        type_name: context.type_name.clone(),
         version: stored.schema_version,
         raw: raw(form),
     };
-    let response: StateResponse = exchange.call(Rpc::Upgrade, request).await?;
-    exchange.take_diagnostics(response.diagnostics)?;
-    let upgraded = exchange.decode_existing(response.state.as_ref(), &stored.marked())?;
-    upgraded.ok_or_else(|| null_state_error(exchange))
+    let response: StateResponse = context.call(Rpc::Upgrade, request).await?;
+    context.take_diagnostics(response.diagnostics)?;
+    let upgraded = context.decode_existing(response.state.as_ref(), &stored.marked())?;
+    upgraded.ok_or_else(|| null_state_error(context))
 }
 
 async fn move_state(
-    exchange: &mut CallContext,
+    context: &mut CallContext,
     stored: &Object,
     request: MoveRequest,
 ) -> Result<Object, Error> {
-    let response: MoveResponse = exchange.call(Rpc::Move, request).await?;
-    exchange.take_diagnostics(response.diagnostics)?;
-    let moved = exchange.decode_existing(response.state.as_ref(), &stored.marked())?;
+    let response: MoveResponse = context.call(Rpc::Move, request).await?;
+    context.take_diagnostics(response.diagnostics)?;
+    let moved = context.decode_existing(response.state.as_ref(), &stored.marked())?;
     Ok(Object {
         private: response.private,
-        identity: exchange.decode_identity(response.identity)?,
-        ..moved.ok_or_else(|| null_state_error(exchange))?
+        identity: context.decode_identity(response.identity)?,
+        ..moved.ok_or_else(|| null_state_error(context))?
     })
 }
 
 async fn upgrade_identity(
-    exchange: &mut CallContext,
+    context: &mut CallContext,
     stored: &Object,
 ) -> Result<Option<Value>, Error> {
-    let (Some(identity), Some(schema)) = (&stored.identity, &exchange.schema.identity) else {
+    let (Some(identity), Some(schema)) = (&stored.identity, &context.schema.identity) else {
         return Ok(None);
     };
     let (recorded, present) = (stored.identity_version, schema.version);
@@ -198,13 +200,13 @@ async fn upgrade_identity(
         return Err(too_new("identity", recorded, present));
     }
     let request = UpgradeRequest {
-        type_name: exchange.type_name.clone(),
+        type_name: context.type_name.clone(),
         version: recorded,
         raw: raw(identity),
     };
-    let response: UpgradeIdentityResponse = exchange.call(Rpc::UpgradeIdentity, request).await?;
-    exchange.take_diagnostics(response.diagnostics)?;
-    exchange.decode_identity(response.identity)
+    let response: UpgradeIdentityResponse = context.call(Rpc::UpgradeIdentity, request).await?;
+    context.take_diagnostics(response.diagnostics)?;
+    context.decode_identity(response.identity)
 }
 
 fn raw(stored: &Value) -> Option<RawState> {
@@ -219,6 +221,6 @@ fn too_new(what: &str, recorded: i64, present: i64) -> Error {
     )))
 }
 
-fn null_state_error(exchange: &CallContext) -> Error {
-    exchange.protocol_violation(Diagnostic::new("it turned the record into null"))
+fn null_state_error(context: &CallContext) -> Error {
+    context.protocol_violation(Diagnostic::new("it turned the record into null"))
 }

@@ -93,12 +93,13 @@ pub async fn connect(
     if log.is_none() {
         command.envs(log_switches(name).map(|switch| (switch, "off")));
     }
-    let (process, greeting) = Process::spawn(command, log).map_err(|cause| StartError::Spawn {
-        executable: executable.to_owned(),
-        cause,
-    })?;
-    let greeting = timeout(HANDSHAKE_TIMEOUT, greeting).await;
-    let Ok(greeting) = greeting.map_err(|_| StartError::TimedOut)? else {
+    let (process, handshake_line) =
+        Process::spawn(command, log).map_err(|cause| StartError::Spawn {
+            executable: executable.to_owned(),
+            cause,
+        })?;
+    let handshake_line = timeout(HANDSHAKE_TIMEOUT, handshake_line).await;
+    let Ok(handshake_line) = handshake_line.map_err(|_| StartError::TimedOut)? else {
         let status = process.exit_within(EXIT_TIMEOUT).await;
         let report = process.report().await;
         return Err(match status {
@@ -106,7 +107,7 @@ pub async fn connect(
             None => StartError::ClosedOutput { report },
         });
     };
-    let (protocol, socket) = parse(&greeting)?;
+    let (protocol, socket) = parse(&handshake_line)?;
     let channel = dial(socket.clone()).await?;
     // Old plugins put their socket elsewhere, so dropping our folder would not remove it.
     if fs_err::symlink_metadata(&socket).is_ok_and(|found| found.file_type().is_socket()) {
@@ -133,10 +134,12 @@ fn socket_folder() -> std::io::Result<tempfile::TempDir> {
 }
 
 /// Parses the handshake line, such as `1|5|unix|/folder/plugin123|grpc|`.
-fn parse(greeting: &str) -> Result<(Protocol, PathBuf), StartError> {
-    let fields: Vec<&str> = greeting.split('|').collect();
+fn parse(handshake_line: &str) -> Result<(Protocol, PathBuf), StartError> {
+    let fields: Vec<&str> = handshake_line.split('|').collect();
     let ["1", version, network, address, rest @ ..] = &fields[..] else {
-        return Err(StartError::NotAPlugin(greeting.chars().take(80).collect()));
+        return Err(StartError::NotAPlugin(
+            handshake_line.chars().take(80).collect(),
+        ));
     };
     let protocol = match *version {
         "5" => Protocol::Five,

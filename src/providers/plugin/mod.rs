@@ -153,7 +153,7 @@ impl Plugin {
             cause: cause.into(),
         })?;
         let client = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        tokio::spawn(drain_prints(client.clone(), log));
+        tokio::spawn(drain_stdio(client.clone(), log));
         Ok(Plugin {
             name,
             protocol,
@@ -263,7 +263,7 @@ impl Connection {
 
 /// Reads and logs a plugin's output. After the handshake, what it prints goes to a gRPC stream, and
 /// the plugin blocks unless that is read.
-async fn drain_prints(mut client: Grpc<Channel>, log: Option<LogSink>) -> Option<()> {
+async fn drain_stdio(mut client: Grpc<Channel>, log: Option<LogSink>) -> Option<()> {
     client.ready().await.ok()?;
     let path = PathAndQuery::from_static("/plugin.GRPCStdio/StreamStdio");
     let codec = ProstCodec::<(), StdioData>::default();

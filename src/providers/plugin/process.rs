@@ -67,18 +67,18 @@ impl Process {
             report,
         };
 
-        let (greet, greeting) = oneshot::channel();
-        let mut greet = Some(greet);
+        let (first_line, handshake_line) = oneshot::channel();
+        let mut first_line = Some(first_line);
         drain(stdout, move |line| {
-            if let Some(greet) = greet.take() {
-                let _ = greet.send(line.to_owned());
+            if let Some(first_line) = first_line.take() {
+                let _ = first_line.send(line.to_owned());
             }
         })?;
         drain(stderr, move |line| {
             reporter.send_modify(|report| report.add(line));
             log.iter().for_each(|log| log(line));
         })?;
-        Ok((process, greeting))
+        Ok((process, handshake_line))
     }
 
     pub fn has_exited(&self) -> bool {

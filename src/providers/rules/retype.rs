@@ -166,7 +166,7 @@ impl ValueWithTypes {
     }
 
     /// Replaces the value by a slightly changed one, and keeps the declared types that still fit.
-    pub fn amended(self, value: Value, ty: &Type) -> ValueWithTypes {
+    pub fn with_value(self, value: Value, ty: &Type) -> ValueWithTypes {
         if value == self.value {
             return self;
         }

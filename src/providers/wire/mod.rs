@@ -45,8 +45,8 @@ pub struct TfstateObject {
 
 impl TfstateObject {
     /// For a record without declared types, they are inferred as for literals.
-    pub fn new(value: &Value, dynamics: &DynamicEncoding, ty: &Type) -> TfstateObject {
-        let typed = match dynamics {
+    pub fn new(value: &Value, dynamic_types: &DynamicEncoding, ty: &Type) -> TfstateObject {
+        let typed = match dynamic_types {
             DynamicEncoding::Declared(types) => ValueWithTypes {
                 value: value.clone(),
                 types: types.clone(),
@@ -54,9 +54,9 @@ impl TfstateObject {
             DynamicEncoding::Bare | DynamicEncoding::Wrapped => json::unwrap(value, ty),
         };
         TfstateObject {
-            wrapped: match dynamics {
+            wrapped: match dynamic_types {
                 DynamicEncoding::Bare => json::wrap(&typed.value, &typed.types),
-                _ => TfstateObject::wrapped(value, dynamics),
+                _ => TfstateObject::wrapped(value, dynamic_types),
             },
             ty: typed.types.resolve(&typed.value, ty).into_owned(),
             bare: typed.value,
@@ -64,8 +64,8 @@ impl TfstateObject {
     }
 
     /// The wrapped form of a record that has declared types, which needs no schema.
-    pub fn wrapped(value: &Value, dynamics: &DynamicEncoding) -> Value {
-        json::wrap(value, dynamics.types())
+    pub fn wrapped(value: &Value, dynamic_types: &DynamicEncoding) -> Value {
+        json::wrap(value, dynamic_types.types())
     }
 }
 

@@ -62,7 +62,7 @@ impl SourceStamps {
     }
 
     pub fn with_loaded_files(self, root: &Root) -> SourceStamps {
-        let all_files = stamped(root.consulted().into_iter());
+        let all_files = stamped(root.consulted_paths().into_iter());
         SourceStamps { all_files, ..self }
     }
 

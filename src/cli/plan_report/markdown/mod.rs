@@ -10,8 +10,8 @@ use super::rows::rows;
 use super::{DiffOptions, totals};
 use crate::cli::{counted, listed};
 use crate::engine::plan_report::{
-    Approvals, DriftReport, Operation, PlanMetadata, PlanReport, PolicyEdit, ReportEntry, Review,
-    Ruling,
+    Approvals, DriftReport, Operation, PlanMetadata, PlanReport, PolicyEdit, PolicyOutcome,
+    ReportEntry, Review,
 };
 use crate::policy::Report;
 
@@ -49,9 +49,9 @@ pub fn plan(report: &PlanReport, commands: &[String], options: DiffOptions) -> S
 /// Renders the report of a check, followed by the changes of `plans`, the inputs that are plans.
 pub fn check(report: &Report, plans: &[PlanReport], options: DiffOptions) -> String {
     let (mut page, review) = (MarkdownPage::default(), Review::of_report(report));
-    let outcome = match review.ruling() {
-        Ruling::Refused => "refused",
-        Ruling::Satisfied => "passed",
+    let outcome = match review.outcome() {
+        PolicyOutcome::Refused => "refused",
+        PolicyOutcome::Satisfied => "passed",
         _ => "passed, with findings",
     };
     page.paragraph(&format!("### Check: {outcome}"));
@@ -187,7 +187,7 @@ fn verdict_alert(page: &mut MarkdownPage, review: &Review) {
     let refusing = review
         .verdicts
         .iter()
-        .filter(|it| it.ruling == Ruling::Refused);
+        .filter(|it| it.outcome == PolicyOutcome::Refused);
     let refusing = listed(refusing.map(|verdict| &verdict.policy));
     if !refusing.is_empty() {
         page.paragraph(&format!(
@@ -277,25 +277,31 @@ fn policy_edits(page: &mut MarkdownPage, report: &PlanReport) {
 fn verdicts(page: &mut MarkdownPage, review: &Review, summary: &str) {
     page.paragraph(summary);
     let mut verdicts = Vec::from_iter(&review.verdicts);
-    verdicts.sort_by_key(|verdict| std::cmp::Reverse(verdict.ruling));
+    verdicts.sort_by_key(|verdict| std::cmp::Reverse(verdict.outcome));
     let (satisfied, others): (Vec<_>, Vec<_>) =
-        (verdicts.into_iter()).partition(|verdict| verdict.ruling == Ruling::Satisfied);
+        (verdicts.into_iter()).partition(|verdict| verdict.outcome == PolicyOutcome::Satisfied);
     let table = others.iter().map(|verdict| {
-        let gist = emphasised(&verdict.gist(), verdict.ruling >= Ruling::AwaitsApprovals);
+        let summary = emphasised(
+            &verdict.outcome_summary(),
+            verdict.outcome >= PolicyOutcome::AwaitsApprovals,
+        );
         let why = verdict.description.as_deref().map(prose);
-        table_row(&[code(&verdict.policy), gist, why.unwrap_or_default()])
+        table_row(&[code(&verdict.policy), summary, why.unwrap_or_default()])
     });
     let heading = "| Policy | Verdict | Description |\n|---|---|---|\n";
     page.list(heading, table, 2 * NOTES_BUDGET, overflow_note("verdict"));
     let findings = (others.iter()).flat_map(|it| it.findings.iter().map(move |one| (it, one)));
     let mut findings = Vec::from_iter(findings);
-    findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.ruling));
+    findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.outcome));
     let findings = findings.iter().map(|(verdict, finding)| {
         let place = (finding.place.as_deref()).map(|place| format!(" at {}", code(place)));
         let (policy, statement) = (code(&verdict.policy), code(&finding.statement));
-        let ruling = emphasised(finding.ruling.as_str(), finding.ruling == Ruling::Refused);
+        let outcome = emphasised(
+            finding.outcome.as_str(),
+            finding.outcome == PolicyOutcome::Refused,
+        );
         format!(
-            "- {policy} {ruling}: {statement}{}\n",
+            "- {policy} {outcome}: {statement}{}\n",
             place.unwrap_or_default()
         )
     });

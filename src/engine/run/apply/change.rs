@@ -80,13 +80,13 @@ impl Applier<'_> {
         {
             object.sensitive = planned.sensitive;
             let read_at = record.resource.facts.read_at;
-            let mut settled = evaluated.to_record(object, read_at);
+            let mut updated = evaluated.to_record(object, read_at);
             let read_at = read_at.filter(|_| change.refreshed);
-            settled.values.verified =
+            updated.values.verified =
                 read_at.and_then(|at| runner.verifier.verification(&evaluated, at));
-            settled.facts.mark = record.resource.facts.mark;
-            runner.evaluation.fill(address, &settled);
-            let update = state_change(address, change.action.into(), RecordWrite::Put(settled));
+            updated.facts.mark = record.resource.facts.mark;
+            runner.evaluation.fill(address, &updated);
+            let update = state_change(address, change.action.into(), RecordWrite::Put(updated));
             self.transaction.record(vec![update]).await?;
             self.mark_finished(address);
             return Ok(());
@@ -122,7 +122,7 @@ impl Applier<'_> {
         }
         let before = change.before.as_ref().filter(|_| !creates);
         let id = before.and_then(|before| runner.sensitivity.public_id(before, &change.sensitive));
-        let underway = runner.reporter.start_call(address, work, id);
+        let call_in_progress = runner.reporter.start_call(address, work, id);
         let applied = provider.apply(planned).await;
         runner.reporter.report_warnings(address, applied.warnings);
         let object = match (applied.outcome, applied.error) {
@@ -149,17 +149,17 @@ impl Applier<'_> {
             self.transaction.record(entries).await?;
             self.mark_finished(address);
             (self.created.borrow_mut()).extend(id.map(|id| (id, address.clone())));
-            self.count(|tally| {
+            self.count(|counts| {
                 if creates {
-                    &mut tally.added
+                    &mut counts.added
                 } else {
-                    &mut tally.changed
+                    &mut counts.changed
                 }
             });
             if change.forgets {
-                self.count(|tally| &mut tally.forgotten);
+                self.count(|counts| &mut counts.forgotten);
             }
-            underway.finish(runner.sensitivity.id_of(&resource));
+            call_in_progress.finish(runner.sensitivity.id_of(&resource));
             Ok::<(), RunError>(())
         };
         let reading = async {
@@ -175,7 +175,7 @@ impl Applier<'_> {
             .filter(|found| {
                 // Dependents were planned with the planned values, so give them the object that was
                 // read back only if it still has those values.
-                values::fulfils(&found.value, &planned.after)
+                values::matches_plan(&found.value, &planned.after)
             })
             .unwrap_or(object);
         runner.evaluation.fill_object_checked(address, &object)
@@ -202,7 +202,7 @@ impl Applier<'_> {
                 ));
                 None
             });
-        let mut settled = recorded.clone();
+        let mut updated = recorded.clone();
         match &mut found {
             Some(object) => {
                 (self.runner.sensitivity).add_recorded_marks(
@@ -210,26 +210,26 @@ impl Applier<'_> {
                     &object.value,
                     &mut object.sensitive,
                 );
-                settled = evaluated_node::with_object(settled, object.clone());
+                updated = evaluated_node::with_object(updated, object.clone());
             }
-            None => settled.facts.read_at = None,
+            None => updated.facts.read_at = None,
         }
-        let (answered, read) = (&recorded.values.attributes, &settled.values.attributes);
+        let (answered, read) = (&recorded.values.attributes, &updated.values.attributes);
         let holds = match &found {
             Some(_) if providers::same_object(answered, read) => true,
             Some(object) => self.needs_no_change(evaluated, object).await,
             None => false,
         };
         if !holds {
-            settled.values.verified = None;
+            updated.values.verified = None;
         }
-        if settled != recorded {
+        if updated != recorded {
             let mut touch = state_change(
                 address,
                 change.action.into(),
-                RecordWrite::Touch(settled.clone()),
+                RecordWrite::Touch(updated.clone()),
             );
-            touch.diff = Some(self.diff(change, &settled));
+            touch.diff = Some(self.diff(change, &updated));
             self.transaction.record(vec![touch]).await?;
         }
         Ok(found)
@@ -288,8 +288,8 @@ impl Applier<'_> {
         recording: impl Future<Output = Result<()>>,
     ) -> RunError {
         self.runner.scheduler.halt();
-        let complaint = error.map(|error| self.runner.reporter.node_error(address, &error));
-        let errors = complaint.into_iter().chain(recording.await.err());
+        let provider_error = error.map(|error| self.runner.reporter.node_error(address, &error));
+        let errors = provider_error.into_iter().chain(recording.await.err());
         RunError::gather(errors).err().unwrap_or(RunError::Halted)
     }
 

@@ -29,15 +29,16 @@ impl Applier<'_> {
         let at = self.plan.deposed(address).unwrap_or(address);
         let mut endangered = Vec::new();
         if let Some(record) = self.record_at(at) {
-            let mut underway = None;
+            let mut call_in_progress = None;
             if record.resource.facts.mode == Mode::Managed {
                 let binding = match target.binding {
                     Some(binding) => binding,
                     None => self.runner.ownership.owner_binding(&record)?,
                 };
                 let survivors = self.survivors(&record, target.name_collisions, &binding);
-                underway = (self.destroy_object(&record, &binding, &survivors, action)).await?;
-                endangered.extend(survivors.into_iter().filter(|_| underway.is_some()));
+                call_in_progress =
+                    (self.destroy_object(&record, &binding, &survivors, action)).await?;
+                endangered.extend(survivors.into_iter().filter(|_| call_in_progress.is_some()));
             }
             // If a create follows, hold the slot until the record is written. Otherwise a slow
             // store would let many old objects be destroyed before any is created again.
@@ -45,11 +46,11 @@ impl Applier<'_> {
             let removal = self.removal(&record, Action::Delete);
             self.transaction.record(vec![removal]).await?;
             if record.resource.facts.mode == Mode::Managed {
-                self.count(|tally| &mut tally.destroyed);
+                self.count(|counts| &mut counts.destroyed);
             }
-            underway
+            call_in_progress
                 .into_iter()
-                .for_each(|underway| underway.finish(None));
+                .for_each(|call_in_progress| call_in_progress.finish(None));
         }
         if action == Some(Action::Delete) {
             self.mark_finished(address);
@@ -71,7 +72,7 @@ impl Applier<'_> {
         let removals = records.map(|record| self.removal(&record, Action::Forget));
         self.transaction.record(removals.collect()).await?;
         for change in forgotten {
-            self.count(|tally| &mut tally.forgotten);
+            self.count(|counts| &mut counts.forgotten);
             self.mark_finished(&change.addr);
         }
         Ok(())
@@ -113,7 +114,7 @@ impl Applier<'_> {
                 return Ok(None);
             };
             for survivor in survivors {
-                if self.is_held_by(survivor, (resource, &found), binding)? {
+                if self.is_same_object(survivor, (resource, &found), binding)? {
                     runner.reporter.warn(format!(
                         "the old object of {shown_as} is the one that {} has now, so it stays",
                         survivor.address
@@ -137,7 +138,7 @@ impl Applier<'_> {
         }
         self.transaction.confirm_locks().await?;
         runner.scheduler.require_running()?;
-        let underway =
+        let call_in_progress =
             runner
                 .reporter
                 .start_call(shown_as, work, runner.sensitivity.id_of(resource));
@@ -147,7 +148,7 @@ impl Applier<'_> {
             let keeping = self.record_failed_destroy(record, applied.outcome);
             return Err(self.fail(shown_as, applied.error, keeping).await);
         }
-        Ok(Some(underway))
+        Ok(Some(call_in_progress))
     }
 
     /// Records what a failed destroy left behind.

@@ -36,7 +36,7 @@ pub(super) fn select_changes(
 
 /// Checks a request to apply a saved plan, and returns how many changes it would make. `None` if it
 /// would write nothing.
-pub fn outstanding(
+pub fn count_changes_to_apply(
     runner: &Runner,
     loaded: &LoadedPlan,
     request: &ApplyOptions,
@@ -68,7 +68,7 @@ pub(super) fn require_complete_destroy(runner: &Runner, loaded: &LoadedPlan) -> 
 impl Applier<'_> {
     /// Runs the checks that must hold under the locks, since the apply may have waited long for
     /// those. The whole plan is judged, even if only a stage of it is applied.
-    pub(super) async fn pass_guards(&mut self) -> Result<()> {
+    pub(super) async fn check_under_locks(&mut self) -> Result<()> {
         let (snapshot, started) = (self.transaction.snapshot(), self.transaction.started());
         self.loaded.require_valid(&snapshot)?;
         self.judgement = self.runner.policies.judge(self.plan, &snapshot, started)?;

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use begin::begin;
-pub use guards::outstanding;
+pub use guards::count_changes_to_apply;
 pub use plan_and_apply::{Reviewer, plan_and_apply};
 
 use super::duplicates::DuplicateIndex;
@@ -52,7 +52,7 @@ pub struct ApplyOptions {
 /// What a transaction did.
 pub struct ApplyResult {
     pub transaction: TxnId,
-    pub tally: ChangeCounts,
+    pub counts: ChangeCounts,
     pub finished: Vec<Address>,
     /// How many changes of the plan are still to be made.
     pub remaining: usize,
@@ -93,11 +93,11 @@ struct Applier<'a> {
     /// The objects that this apply has created, by type and id.
     created: RefCell<HashMap<(String, Value), Address>>,
     duplicates: DuplicateIndex,
-    tally: Cell<ChangeCounts>,
+    counts: Cell<ChangeCounts>,
 }
 
 /// Applies a plan. If `refusal` is set, it changes nothing and logs a rejected transaction instead.
-pub async fn apply_unless(
+pub async fn apply_or_reject(
     runner: &Runner,
     refusal: Option<RunError>,
     loaded: &LoadedPlan,
@@ -133,12 +133,12 @@ pub async fn apply_unless(
         finished: RefCell::default(),
         created: RefCell::default(),
         duplicates: DuplicateIndex::default(),
-        tally: Cell::default(),
+        counts: Cell::default(),
     };
 
     let mut finish = FinishRequest::default();
     let mut errors = Vec::new();
-    if let Some(refusal) = applier.pass_guards().await.err().or(refusal) {
+    if let Some(refusal) = applier.check_under_locks().await.err().or(refusal) {
         finish.status = TxnStatus::Rejected;
         errors.push(refusal);
     } else {
@@ -152,16 +152,16 @@ pub async fn apply_unless(
             Err(error) if errors.is_empty() => errors.push(error),
             Err(_) => {}
         }
-        if errors.is_empty() && applier.is_whole() {
+        if errors.is_empty() && applier.completes_whole_plan() {
             errors.extend(require_complete_destroy(runner, loaded).err());
         }
         if !errors.is_empty() {
             finish.status = TxnStatus::Failed;
         }
     }
-    let (tally, failure) = (applier.tally.get(), RunError::gather(errors).err());
+    let (counts, failure) = (applier.counts.get(), RunError::gather(errors).err());
     let changed_outputs = finish.outputs.keys().cloned().collect();
-    finish.summary = tally.to_string();
+    finish.summary = counts.to_string();
     finish.error = failure.as_ref().map(RunError::to_string);
     finish.notes = (applier.judgement.as_ref()).map_or(Vec::new(), |j| j.verdicts.notes());
     let unfinished = applier.transaction.finish(finish).await.err();
@@ -169,7 +169,7 @@ pub async fn apply_unless(
     let finished = applier.finished.take();
     Ok(ApplyResult {
         transaction: applier.transaction.id().clone(),
-        tally,
+        counts,
         remaining: remaining.difference(&finished).count(),
         finished: finished.into_iter().collect(),
         wrote_policies: wrote_policies && failure.is_none(),
@@ -200,9 +200,9 @@ impl Applier<'_> {
     }
 
     fn count(&self, part: impl FnOnce(&mut ChangeCounts) -> &mut usize) {
-        let mut tally = self.tally.get();
-        *part(&mut tally) += 1;
-        self.tally.set(tally);
+        let mut counts = self.counts.get();
+        *part(&mut counts) += 1;
+        self.counts.set(counts);
     }
 
     fn mark_finished(&self, address: &Address) {
@@ -219,7 +219,7 @@ impl Applier<'_> {
     }
 
     /// Whether this apply completes a plan of the whole root.
-    fn is_whole(&self) -> bool {
+    fn completes_whole_plan(&self) -> bool {
         self.scope.is_none() && self.plan.targeted.is_none()
     }
 }

@@ -16,21 +16,21 @@ impl Applier<'_> {
     /// The outputs to write, and the failed preconditions of those that cannot be written. A node
     /// whose change was not applied counts as unknown, so no merely planned value is recorded.
     pub(super) fn outputs(&self, succeeded: bool) -> Result<(OutputEdits, Vec<Diagnostic>)> {
-        let complete = succeeded && self.is_whole();
+        let complete = succeeded && self.completes_whole_plan();
         let recorded = self.transaction.snapshot();
         let (mut edits, mut failures) = (BTreeMap::new(), Vec::new());
         if !self.plan.document.destroy
             && self.needs_walk()
             && self.runner.evaluation.root().has_outputs()
         {
-            self.withdraw_unapplied();
+            self.reset_unapplied();
             let outputs = match &self.plan.targeted {
                 Some(part) => self.runner.evaluation.root().outputs_of(part)?,
                 None => self.runner.evaluation.root().outputs()?,
             };
             for output in outputs {
-                if !output.verdict.failures.is_empty() {
-                    failures.extend(output.verdict.failures);
+                if !output.preconditions.failures.is_empty() {
+                    failures.extend(output.preconditions.failures);
                     continue;
                 }
                 let new = Output {
@@ -41,7 +41,7 @@ impl Applier<'_> {
                         .map(|ty| ty.to_json())
                         .or_else(|| recorded.outputs().get(&output.name)?.declared_type.clone()),
                 };
-                let is_known = new.value.is_known() && !output.verdict.is_undecided;
+                let is_known = new.value.is_known() && !output.preconditions.is_undecided;
                 if !is_known && complete {
                     return Err(RunError::OutputUnknown(output.name));
                 }
@@ -59,7 +59,7 @@ impl Applier<'_> {
     }
 
     /// Resets the nodes that the apply did not visit, so that no planned value stays in the root.
-    fn withdraw_unapplied(&self) {
+    fn reset_unapplied(&self) {
         let (visited, snapshot) = (self.visited.borrow(), self.runner.state.snapshot());
         for node in self.runner.evaluation.nodes() {
             let address = &node.address;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::guards::select_changes;
-use super::{ApplyOptions, ApplyResult, apply_unless};
+use super::{ApplyOptions, ApplyResult, apply_or_reject};
 use crate::engine::plan_report::PlanReport;
 use crate::engine::run::{Event, JudgedPlan, LoadedPlan, PlanOptions, RunError, Runner};
 use crate::state;
@@ -35,20 +35,20 @@ pub async fn plan_and_apply<R: Reviewer>(
         let loaded = LoadedPlan::fresh(runner.plan(options).await?.plan)?;
         let mut report = PlanReport::of_plan(&loaded.plan, &runner.state.snapshot());
         // The apply judges the plan anyway. Only a person needs the verdicts beforehand.
-        let submitted = reviewer
+        let judged = reviewer
             .is_interactive()
-            .then(|| runner.submit(&loaded.plan));
-        if let Some(Ok(submitted)) = &submitted {
-            report.review = submitted.review(None).await?;
+            .then(|| runner.judge(&loaded.plan));
+        if let Some(Ok(judged)) = &judged {
+            report.review = judged.review(None).await?;
         }
         reviewer.show(&loaded, &report)?;
         select_changes(runner, &loaded, &request)?;
-        let refusal = submitted.and_then(|it| it.and_then(JudgedPlan::accept).err());
+        let refusal = judged.and_then(|it| it.and_then(JudgedPlan::accept).err());
         if refusal.is_none() && loaded.plan.has_changes() {
             reviewer.approve(&loaded).await?;
         }
         let waiting_since = Instant::now();
-        match apply_unless(runner, refusal, &loaded, &request).await {
+        match apply_or_reject(runner, refusal, &loaded, &request).await {
             Err(RunError::State(state::Error::Stale(_))) if !request.lock_timeout.is_zero() => {
                 runner.reporter.emit(Event::PlanningAgain);
                 let waited = waiting_since.elapsed();

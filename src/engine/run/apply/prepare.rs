@@ -60,7 +60,7 @@ impl Applier<'_> {
                 runner
                     .evaluation
                     .node(address)
-                    .filter(|node| has_all_nodes || !node.waits)?,
+                    .filter(|node| has_all_nodes || !node.awaits_discovery)?,
                 planned,
             ))
         });

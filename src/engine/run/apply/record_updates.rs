@@ -16,9 +16,9 @@ impl Applier<'_> {
                 state_change(to, RecordAction::Move, RecordWrite::MoveFrom(from.clone()))
             })
             .collect();
-        for (address, note) in self.plan.record_updates.iter().filter(|(at, _)| due(at)) {
-            let resource = self.with_later_mark(address, note);
-            changes.push(match note.cause {
+        for (address, update) in self.plan.record_updates.iter().filter(|(at, _)| due(at)) {
+            let resource = self.with_later_mark(address, update);
+            changes.push(match update.cause {
                 _ if self.plan.moves.contains_key(address) => {
                     state_change(address, RecordAction::Move, RecordWrite::Touch(resource))
                 }
@@ -56,12 +56,12 @@ impl Applier<'_> {
 
     /// The record to write for an update. It keeps any refresh mark that a drift scan has set since
     /// the plan was made.
-    fn with_later_mark(&self, address: &Address, note: &RecordUpdate) -> Resource {
+    fn with_later_mark(&self, address: &Address, update: &RecordUpdate) -> Resource {
         let snapshot = self.transaction.snapshot();
         let record = snapshot.resource(self.plan.moves.get(address).unwrap_or(address));
         let mark = record.and_then(|record| record.facts.mark);
-        let later = mark.filter(|&it| it != RefreshMark::Unfinished && mark != note.mark);
-        let mut resource = note.resource.clone();
+        let later = mark.filter(|&it| it != RefreshMark::Unfinished && mark != update.mark);
+        let mut resource = update.resource.clone();
         resource.facts.mark = resource.facts.mark.or(later);
         resource
     }

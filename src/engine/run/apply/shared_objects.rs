@@ -55,7 +55,7 @@ impl Applier<'_> {
     }
 
     /// Whether `survivor` records the same real object as `old`, which was just read as `found`.
-    pub(super) fn is_held_by(
+    pub(super) fn is_same_object(
         &self,
         survivor: &Record,
         (old, found): (&Resource, &Object),

@@ -47,7 +47,7 @@ impl Applier<'_> {
             return Ok(());
         }
         let snapshot = self.runner.state.snapshot();
-        let destroyers = self.prepare(&mut order, &snapshot).await?;
+        let destroy_bindings = self.prepare(&mut order, &snapshot).await?;
         order.check()?;
         order.add_preferences();
 
@@ -59,7 +59,7 @@ impl Applier<'_> {
                 ApplyStep::Destroy(address) if self.is_due(address, blocked.contains(step)) => {
                     let target = DestroyTarget {
                         address,
-                        binding: destroyers.get(address).cloned(),
+                        binding: destroy_bindings.get(address).cloned(),
                         name_collisions: order.name_collisions_of(address),
                     };
                     self.destroy(target, slot).await?;
@@ -87,7 +87,7 @@ impl Applier<'_> {
         if let Some(lost) = selected.find(|at| !self.finished.borrow().contains(at)) {
             return Err(self.diverged(lost, Divergence::Undeclared));
         }
-        if self.is_whole() && !self.plan.document.destroy {
+        if self.completes_whole_plan() && !self.plan.document.destroy {
             self.runner.evaluation.root().check()?;
         }
         if !self.plan.document.destroy {
@@ -168,8 +168,8 @@ impl Applier<'_> {
 
     async fn visit(&self, address: &Address, snapshot: &Snapshot, slot: Slot) -> Result<()> {
         let node = self.runner.evaluation.node(address);
-        let is_looked_at = self.is_targeted(address) && !self.plan.document.destroy;
-        let Some(node) = node.filter(|_| is_looked_at) else {
+        let is_covered = self.is_targeted(address) && !self.plan.document.destroy;
+        let Some(node) = node.filter(|_| is_covered) else {
             return Ok(());
         };
         let runner = self.runner;
@@ -218,11 +218,11 @@ impl Applier<'_> {
     }
 
     pub(super) fn diverged(&self, address: &Address, cause: Divergence) -> RunError {
-        let said = providers::Diagnostic {
+        let diagnostic = providers::Diagnostic {
             summary: format!("{cause}; run \"pravo plan\" again"),
             detail: String::new(),
             path: Default::default(),
         };
-        RunError::Diverged(self.runner.reporter.locate(address, vec![said]))
+        RunError::Diverged(self.runner.reporter.locate(address, vec![diagnostic]))
     }
 }

@@ -53,12 +53,12 @@ pub struct ApplyOrder<'a> {
     milestones: usize,
 }
 
-/// The addresses whose old objects must be destroyed late, after the related creates and updates.
-/// `creates_first` says which replacements have `create_before_destroy`. A delete is late if its
-/// record, or that of a dependent, has that setting or is deposed.
+/// The addresses whose old objects must be destroyed late, after the related creates and updates. A
+/// replacement is late if `has_create_before_destroy` says so. A delete is late if its record, or
+/// that of a dependent, has that setting or is deposed. All that these depend on is late too.
 pub fn late_destroys(
     changes: &[&Change],
-    asked: impl Fn(&Address) -> bool,
+    has_create_before_destroy: impl Fn(&Address) -> bool,
     recorded: &Graph,
     snapshot: &Snapshot,
     plan: &SavedPlan,
@@ -73,7 +73,7 @@ pub fn late_destroys(
     let remembered = recorded.upstream(remembering);
     let late = changes.iter().filter(|change| match change.action {
         Action::Delete => change.destroys() && remembered.contains(&change.addr),
-        action => action == Action::Replace && asked(&change.addr),
+        action => action == Action::Replace && has_create_before_destroy(&change.addr),
     });
     recorded.upstream(late.map(|change| change.addr.clone()))
 }
@@ -146,7 +146,7 @@ impl<'a> ApplyOrder<'a> {
         };
         let members: BTreeSet<_> = cycle.into_iter().filter_map(ApplyStep::address).collect();
         let displacing = members.iter().find_map(|&new| {
-            let mut displaced = self.plan.details.get(new)?.displaces.iter();
+            let mut displaced = self.plan.details.get(new)?.create_after.iter();
             Some((
                 displaced.find(|old| members.contains(old))?.clone(),
                 new.clone(),

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use indexmap::IndexSet;
 
-use crate::engine::cycles::{claim_reachable, cycles, leading_to};
+use crate::engine::cycles::{cycles, leading_to, visit_reachable};
 
 pub struct Precedence<S> {
     steps: IndexSet<S>,
@@ -92,7 +92,7 @@ impl<S: Clone + Eq + Hash> Precedence<S> {
     pub fn up_to(&self, steps: impl Iterator<Item = S>) -> Vec<&S> {
         let places = steps.filter_map(|step| self.steps.get_index_of(&step));
         let mut seen = vec![false; self.steps.len()];
-        let found = claim_reachable(&self.waits, places.collect(), &mut seen);
+        let found = visit_reachable(&self.waits, places.collect(), &mut seen);
         found.into_iter().map(|at| &self.steps[at]).collect()
     }
 }

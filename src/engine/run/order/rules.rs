@@ -44,7 +44,11 @@ impl ApplyOrder<'_> {
         for change in self.changes.iter().filter(|change| change.creates()) {
             let visit = ApplyStep::Visit(change.addr.clone());
             let own = self.early.get(&change.addr);
-            let displaced = self.plan.details.get(&change.addr).map(|it| &it.displaces);
+            let displaced = self
+                .plan
+                .details
+                .get(&change.addr)
+                .map(|it| &it.create_after);
             let room = own.into_iter().chain(displaced.into_iter().flatten());
             let room = room.filter(|at| self.is_destroyed(at));
             pairs.extend(room.map(|at| (ApplyStep::Destroy(at.clone()), visit.clone())));
@@ -57,10 +61,10 @@ impl ApplyOrder<'_> {
                 ApplyStep::Destroy(address.clone()),
             ));
         }
-        pairs.extend(self.across(Recorded, Destroys, Dependencies, Destroys));
-        pairs.extend(self.across(Recorded, Early, Dependencies, Writes));
-        pairs.extend(self.across(Recorded, Writes, Dependencies, Late));
-        pairs.extend(self.across(Recorded, Writes, Dependents, Late));
+        pairs.extend(self.order_along_edges(Recorded, Destroys, Dependencies, Destroys));
+        pairs.extend(self.order_along_edges(Recorded, Early, Dependencies, Writes));
+        pairs.extend(self.order_along_edges(Recorded, Writes, Dependencies, Late));
+        pairs.extend(self.order_along_edges(Recorded, Writes, Dependents, Late));
         for (first, then) in pairs {
             self.steps.require(first, then);
         }
@@ -74,10 +78,10 @@ impl ApplyOrder<'_> {
         }
         let mut pairs = self.destroys_before_collisions(&self.early);
         pairs.extend(self.destroys_after_updates());
-        pairs.extend(self.across(Recorded, Early, Dependents, Writes));
-        pairs.extend(self.across(Declared, Destroys, Dependencies, Destroys));
-        pairs.extend(self.across(Declared, Early, Dependencies, Writes));
-        pairs.extend(self.across(Declared, Writes, Dependencies, Late));
+        pairs.extend(self.order_along_edges(Recorded, Early, Dependents, Writes));
+        pairs.extend(self.order_along_edges(Declared, Destroys, Dependencies, Destroys));
+        pairs.extend(self.order_along_edges(Declared, Early, Dependencies, Writes));
+        pairs.extend(self.order_along_edges(Declared, Writes, Dependencies, Late));
         pairs.extend(self.destroys_before_collisions(&self.late));
         pairs.extend(self.deletes_before_unknown_names());
         pairs.extend(self.reads_after_destroys());
@@ -87,7 +91,7 @@ impl ApplyOrder<'_> {
     /// Orders a data source's read after the destroys within the groups in its `$depends_on`.
     fn reads_after_destroys(&self) -> Vec<(ApplyStep, ApplyStep)> {
         let pairs = self.plan.details.iter().flat_map(|(reader, detail)| {
-            let destroyed = detail.follows.iter().filter(|at| self.is_destroyed(at));
+            let destroyed = detail.read_after.iter().filter(|at| self.is_destroyed(at));
             destroyed.map(|at| {
                 (
                     ApplyStep::Destroy(at.clone()),
@@ -121,8 +125,8 @@ impl ApplyOrder<'_> {
         let with = |action| self.changes.iter().filter(move |it| it.action == action);
         let updated: HashSet<_> = with(Action::Update).map(|change| &change.addr).collect();
         let is_gone = |address: &Address| {
-            let note = self.plan.record_updates.get(address);
-            note.is_some_and(|note| note.resource.facts.mark == Some(RefreshMark::Gone))
+            let update = self.plan.record_updates.get(address);
+            update.is_some_and(|update| update.resource.facts.mark == Some(RefreshMark::Gone))
         };
         let removed = with(Action::Delete).filter(|change| !is_gone(&change.addr));
         let pairs = removed.flat_map(|removed| {
@@ -164,7 +168,7 @@ impl ApplyOrder<'_> {
     /// Returns the pairs that put each step of class `first` before every step of class `then` that
     /// it reaches in the direction `towards`, directly or not. It adds a milestone for each address
     /// on the way, so that the number of edges stays linear.
-    fn across(
+    fn order_along_edges(
         &mut self,
         edges: Edges,
         first: StepClass,

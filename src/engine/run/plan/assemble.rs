@@ -31,14 +31,14 @@ impl Planner<'_> {
             .iter()
             .filter(|n| evaluated_node::is_recorded(n))
             .count();
-        if plan.unread {
+        if plan.refresh_disabled {
             let stats = &mut plan.document.stats;
             (stats.refreshed, stats.fresh, stats.not_read) = (0, 0, 0);
         }
         self.set_expectations(&mut plan);
         if plan.document.changes.iter().any(Change::is_pending) {
             let graph = self.recorded_graph();
-            self.sequence(&mut plan, &graph)?;
+            self.plan_destroy_order(&mut plan, &graph)?;
             trace_dependents(&mut plan.document, &graph);
             plan.document.hints = self.hints(&plan);
         }
@@ -99,7 +99,7 @@ impl Planner<'_> {
             versions,
             variables: root.planned_variables(),
             remote_outputs: runner.remote.take_readings(),
-            unread: self.options.refresh == RefreshSelection::None,
+            refresh_disabled: self.options.refresh == RefreshSelection::None,
             targeted: self.targeted.clone(),
             expires: (self.options.lifetime).and_then(|it| self.now.checked_add(it).ok()),
             document,
@@ -116,7 +116,7 @@ impl Planner<'_> {
             warnings: Vec::new(),
             expect: Expectations::default(),
             reads: BTreeMap::new(),
-            teardown: BTreeMap::new(),
+            destroy_dependencies: BTreeMap::new(),
         })
     }
 
@@ -147,9 +147,9 @@ impl Planner<'_> {
             );
             moved.provider = change.provider.clone();
             moved.set_references(change.references());
-            let reason = match self.moves.is_followed_to(&address) {
+            let reason = match self.moves.is_end_of_move_chain(&address) {
                 true => Reason::Moved(from.clone()),
-                false => Reason::Claimed(from.clone()),
+                false => Reason::MovedByFrom(from.clone()),
             };
             moved.reasons = vec![reason.to_string()];
             changes.push(moved);
@@ -158,10 +158,10 @@ impl Planner<'_> {
 
         let record = self.moves.record_at(&address, &self.snapshot);
         if let Some(record) = record.filter(|r| r.resource.facts.mode == change.mode) {
-            if let Some(reading) = self.reading(record) {
+            if let Some(refreshed) = self.refreshed_record(record) {
                 change.refreshed = true;
-                change.drifted = reading.has_drifted();
-                change.reasons.push(reading.reason().to_string());
+                change.drifted = refreshed.has_drifted();
+                change.reasons.push(refreshed.reason().to_string());
             } else if !change.refreshed {
                 match self.is_expired(&address, record) {
                     true => stats.not_read += 1,
@@ -209,7 +209,8 @@ impl Planner<'_> {
             // secret in them, declared or only seen.
             (self.runner.sensitivity.secrets()).mark_all_copies(&sides, &mut change.sensitive);
         }
-        if let Some((known, sensitive)) = detail.as_mut().and_then(|it| it.awaited.as_mut()) {
+        if let Some((known, sensitive)) = detail.as_mut().and_then(|it| it.deferred_value.as_mut())
+        {
             self.runner
                 .sensitivity
                 .add_display_marks(&change.addr, &[known], sensitive);
@@ -263,7 +264,9 @@ impl Planner<'_> {
         };
         let mut recorded = self.snapshot.outputs().clone();
         let hides = |old: &state::Output| old.holds_secret(self.runner.sensitivity.secrets());
-        let failures = declared.iter().flat_map(|it| it.verdict.failures.clone());
+        let failures = declared
+            .iter()
+            .flat_map(|it| it.preconditions.failures.clone());
         match require_none(failures.collect()) {
             Err(failure) if self.options.purpose == Purpose::DriftScan => {
                 self.runner.reporter.warn(failure.to_string())

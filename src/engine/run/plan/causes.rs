@@ -30,7 +30,7 @@ pub enum Cause<'a> {
 /// The cause for each reason that has a fixed text, unless the reason is shown verbatim. It is
 /// `None` for a reason that only says whether and why a record was refreshed.
 static CAUSES: LazyLock<HashMap<String, Option<Cause>>> = LazyLock::new(|| {
-    let marked = |mark| Reason::Doubted(RefreshReason::Marked(mark));
+    let marked = |mark| Reason::NeedsRefresh(RefreshReason::Marked(mark));
     let causes = [
         (Reason::NewResource, Some(Cause::New)),
         (Reason::Edited, Some(Cause::Edited)),
@@ -43,7 +43,7 @@ static CAUSES: LazyLock<HashMap<String, Option<Cause>>> = LazyLock::new(|| {
         (Reason::ReplaceRequested, Some(Cause::Requested)),
         (Reason::Full, None),
         (Reason::WithinAge, None),
-        (Reason::Doubted(RefreshReason::Unverified), None),
+        (Reason::NeedsRefresh(RefreshReason::Unverified), None),
         (marked(RefreshMark::Drifted), None),
         (marked(RefreshMark::Gone), None),
     ];
@@ -52,11 +52,11 @@ static CAUSES: LazyLock<HashMap<String, Option<Cause>>> = LazyLock::new(|| {
 
 /// The prefixes of the other reasons that give no cause. `CANNOT_CHANGE` is among them because a
 /// report lists the attributes that force a replacement itself.
-const OPENINGS_WITHOUT_CAUSE: [&str; 4] = [CANNOT_CHANGE, NOT_READ, REFRESHED, LAST_CONFIRMED];
+const PREFIXES_WITHOUT_CAUSE: [&str; 4] = [CANNOT_CHANGE, NOT_READ, REFRESHED, LAST_CONFIRMED];
 
 impl<'a> Cause<'a> {
     /// Parses the reasons of one change into its causes. There is always at least one.
-    pub fn behind(reasons: &'a [String]) -> Vec<Cause<'a>> {
+    pub fn from_reasons(reasons: &'a [String]) -> Vec<Cause<'a>> {
         let mut causes = Vec::from_iter(reasons.iter().filter_map(|it| Cause::parse(it)));
         if causes.is_empty() {
             causes.push(Cause::Provider);
@@ -67,7 +67,7 @@ impl<'a> Cause<'a> {
     fn parse(reason: &'a str) -> Option<Cause<'a>> {
         match CAUSES.get(reason) {
             Some(cause) => *cause,
-            None if OPENINGS_WITHOUT_CAUSE
+            None if PREFIXES_WITHOUT_CAUSE
                 .iter()
                 .any(|it| reason.starts_with(it)) =>
             {
@@ -78,7 +78,7 @@ impl<'a> Cause<'a> {
     }
 
     /// Whether the action and the command already imply this cause, so that it need not be shown.
-    pub fn is_self_evident(&self) -> bool {
+    pub fn is_obvious(&self) -> bool {
         matches!(self, Cause::New | Cause::Destroy)
     }
 }
@@ -140,7 +140,7 @@ mod tests {
             ("moved from a", Cause::Verbatim("moved from a")),
         ];
         for (reason, cause) in causes {
-            assert_eq!(Cause::behind(&[reason.into()]), [cause]);
+            assert_eq!(Cause::from_reasons(&[reason.into()]), [cause]);
         }
         let incidental = [
             "every resource is planned with -full",
@@ -154,7 +154,7 @@ mod tests {
             "the provider cannot change name in place; replacement required",
         ];
         assert_eq!(
-            Cause::behind(&incidental.map(String::from)),
+            Cause::from_reasons(&incidental.map(String::from)),
             [Cause::Provider]
         );
     }

@@ -11,14 +11,14 @@ use crate::model::Address;
 impl Planner<'_> {
     /// Whether a node depends on one whose condition is false. If so, it is noted as blocked too.
     pub(super) fn is_blocked(&self, node: &Node) -> bool {
-        let mut held_up = self.blocked.borrow_mut();
-        let is_blocked = node.prerequisites().any(|need| held_up.contains_key(need));
-        held_up.extend(is_blocked.then(|| (node.address.clone(), None)));
+        let mut blocked = self.blocked.borrow_mut();
+        let is_blocked = node.prerequisites().any(|need| blocked.contains_key(need));
+        blocked.extend(is_blocked.then(|| (node.address.clone(), None)));
         is_blocked
     }
 
     /// Whether the walk may go on past a node's conditions. An unknown one is left to the apply.
-    pub(super) fn passes(&self, node: &Node, kind: ConditionKind) -> Result<bool> {
+    pub(super) fn passes_conditions(&self, node: &Node, kind: ConditionKind) -> Result<bool> {
         let failure = match self.runner.evaluation.check_conditions(node, kind) {
             Err(failure @ RunError::Condition(_)) => failure,
             other => return other.map(|_| true),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::reasons::{self, Reason};
 use super::refresh::RefreshSelection;
-use super::resource::in_use;
+use super::resource::paths_with_values;
 use super::{Decision, Planner};
 use crate::engine::root::Node;
 use crate::engine::run::evaluated_node::EvaluatedNode;
@@ -26,7 +26,7 @@ impl Planner<'_> {
         let pending = [self.awaited_changes(&evaluated), deletes.clone()].concat();
         if evaluated.digest.is_none() || !pending.is_empty() {
             let mut decision = self.defer(&evaluated, &pending).await?;
-            decision.detail.get_or_insert_default().follows = deletes;
+            decision.detail.get_or_insert_default().read_after = deletes;
             return Ok(decision);
         }
         let why = match record {
@@ -43,7 +43,7 @@ impl Planner<'_> {
         let mut decision = self.entry_for(&evaluated, Action::Read);
         let (change, found) = (&mut decision.change, &resource.values);
         change.after = Some(found.attributes.clone());
-        change.sensitive = in_use(found.sensitive.clone(), &[&found.attributes]);
+        change.sensitive = paths_with_values(found.sensitive.clone(), &[&found.attributes]);
         change.refreshed = true;
         change.warnings = warnings;
         change.drifted = record.is_some_and(|record| {
@@ -75,7 +75,7 @@ impl Planner<'_> {
         let mut decision = self.entry_for(&evaluated, Action::Read);
         decision.value_may_change = !was_read;
         let change = &mut decision.change;
-        change.sensitive = in_use(sensitive, &[&value]);
+        change.sensitive = paths_with_values(sensitive, &[&value]);
         (change.after, change.refreshed) = (Some(value), was_read);
         decision.explain([Reason::OptionalDataSource]);
         Ok(decision)
@@ -144,7 +144,7 @@ impl Planner<'_> {
         decision.value_may_change = true;
         decision.detail = Some(ChangeDetail {
             unknown_inputs: evaluated.config.value.unknown_paths(),
-            awaited: Some((known.value, known.sensitive)),
+            deferred_value: Some((known.value, known.sensitive)),
             ..ChangeDetail::default()
         });
         Ok(decision)

@@ -34,7 +34,7 @@ pub struct DriftScan {
 pub struct Drift {
     pub address: Address,
     pub type_name: String,
-    pub finding: RefreshOutcome,
+    pub outcome: RefreshOutcome,
     /// The recorded and the actual values if they differ; otherwise the actual and the planned
     /// ones.
     pub sides: Option<(Value, Value)>,
@@ -55,12 +55,12 @@ pub async fn scan_for_drift(runner: &Runner, refresh: RefreshSelection) -> Resul
     let inputs_of_changes = planner.inputs_of_changes(&plan)?;
     let (mut drift, mut refreshes) = (Vec::new(), Vec::new());
     for record in planner.snapshot.records() {
-        let Some(reading) = planner.reading(record) else {
+        let Some(refreshed) = planner.refreshed_record(record) else {
             continue;
         };
         let address = planner.moves.new_address(&record.address);
         let change = changes.get(&address).copied();
-        let has_drifted = match (reading.finding, change.map(|change| change.action)) {
+        let has_drifted = match (refreshed.outcome, change.map(|change| change.action)) {
             (RefreshOutcome::Gone, _) => true,
             (RefreshOutcome::OwnedElsewhere, _) | (_, Some(Action::Delete | Action::Forget)) => {
                 false
@@ -73,7 +73,7 @@ pub async fn scan_for_drift(runner: &Runner, refresh: RefreshSelection) -> Resul
             }
         };
         if has_drifted {
-            let mut found = Drift::of(record, &reading, change);
+            let mut found = Drift::of(record, &refreshed, change);
             if let Some((before, after)) = &found.sides {
                 runner.sensitivity.add_display_marks(
                     &address,
@@ -85,8 +85,8 @@ pub async fn scan_for_drift(runner: &Runner, refresh: RefreshSelection) -> Resul
             changes.remove(&address);
         }
         let left = match has_drifted {
-            true => marked(record, &reading),
-            false => verified(record, &reading, plan.unchanged_record(&address)),
+            true => marked(record, &refreshed),
+            false => verified(record, &refreshed, plan.unchanged_record(&address)),
         };
         refreshes.push((
             record.address.clone(),
@@ -123,44 +123,48 @@ impl Planner<'_> {
 }
 
 /// The record with only its `read_at` updated. A record that was never read keeps `None`.
-fn with_read_time(record: &Record, reading: &RefreshedRecord) -> Resource {
+fn with_read_time(record: &Record, refreshed: &RefreshedRecord) -> Resource {
     let mut resource = record.resource.clone();
-    resource.facts.read_at = resource.facts.read_at.and(reading.resource.facts.read_at);
+    resource.facts.read_at = resource.facts.read_at.and(refreshed.resource.facts.read_at);
     resource
 }
 
-fn marked(record: &Record, reading: &RefreshedRecord) -> Resource {
-    let mut resource = with_read_time(record, reading);
-    resource.facts.mark = reading.resource.facts.mark.or(Some(RefreshMark::Drifted));
+fn marked(record: &Record, refreshed: &RefreshedRecord) -> Resource {
+    let mut resource = with_read_time(record, refreshed);
+    resource.facts.mark = refreshed.resource.facts.mark.or(Some(RefreshMark::Drifted));
     resource
 }
 
 /// The record to save for an object that has not drifted. `unchanged` is the record that an apply
 /// would write, if the object needs no change.
-fn verified(record: &Record, reading: &RefreshedRecord, settled: Option<&Resource>) -> Resource {
-    let mut resource = match reading.values_differ {
+fn verified(
+    record: &Record,
+    refreshed: &RefreshedRecord,
+    unchanged: Option<&Resource>,
+) -> Resource {
+    let mut resource = match refreshed.values_differ {
         true => record.resource.clone(),
-        false => with_read_time(record, reading),
+        false => with_read_time(record, refreshed),
     };
     let owner = &record.resource.facts.provider_address;
-    if let Some(settled) = settled
-        && (owner.is_none() || *owner == settled.facts.provider_address)
+    if let Some(unchanged) = unchanged
+        && (owner.is_none() || *owner == unchanged.facts.provider_address)
     {
-        resource.values.verified = settled.values.verified.clone();
+        resource.values.verified = unchanged.values.verified.clone();
         resource.facts.mark = None;
     }
     resource
 }
 
 impl Drift {
-    fn of(record: &Record, reading: &RefreshedRecord, change: Option<&Change>) -> Drift {
-        let (recorded, found) = (&record.resource.values, &reading.resource.values);
+    fn of(record: &Record, refreshed: &RefreshedRecord, change: Option<&Change>) -> Drift {
+        let (recorded, found) = (&record.resource.values, &refreshed.resource.values);
         let planned = change.map_or(&[][..], |change| &change.sensitive);
         Drift {
             address: record.address.clone(),
-            type_name: reading.resource.facts.type_name.clone(),
-            finding: reading.finding,
-            sides: match reading.finding {
+            type_name: refreshed.resource.facts.type_name.clone(),
+            outcome: refreshed.outcome,
+            sides: match refreshed.outcome {
                 RefreshOutcome::Changed => {
                     Some((recorded.attributes.clone(), found.attributes.clone()))
                 }

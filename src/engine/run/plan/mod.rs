@@ -109,7 +109,7 @@ struct Planner<'a> {
     /// The visited nodes. A `#RemoteOutputs` has no entry in the plan, so its decision is `None`.
     decisions: RefCell<HashMap<Address, Option<Decision>>>,
     /// The objects read so far, by the address of the record before any move.
-    readings: RefCell<HashMap<Address, RefreshedRecord>>,
+    refreshed_records: RefCell<HashMap<Address, RefreshedRecord>>,
     /// The dependencies of reached resources that have not been considered for a refresh yet.
     inputs_to_refresh: RefCell<BTreeSet<Address>>,
     /// The records whose configuration or provider has changed since they were written or verified.
@@ -151,7 +151,7 @@ impl<'a> Planner<'a> {
             now: Timestamp::now(),
             moves: Moves::default(),
             decisions: RefCell::default(),
-            readings: RefCell::default(),
+            refreshed_records: RefCell::default(),
             inputs_to_refresh: RefCell::default(),
             edited: RefCell::default(),
             blocked: RefCell::default(),
@@ -291,7 +291,7 @@ impl<'a> Planner<'a> {
         let Some(node) = self.runner.evaluation.node(address) else {
             return Ok(());
         };
-        if self.is_blocked(&node) || !self.passes(&node, ConditionKind::Pre)? {
+        if self.is_blocked(&node) || !self.passes_conditions(&node, ConditionKind::Pre)? {
             return Ok(());
         }
         let record = self.record_of(&node)?;
@@ -304,7 +304,7 @@ impl<'a> Planner<'a> {
                 self.unrecorded(&node, ran)
             }
         };
-        if self.passes(&node, ConditionKind::Post)? {
+        if self.passes_conditions(&node, ConditionKind::Post)? {
             (self.decisions.borrow_mut()).insert(address.clone(), decision);
         }
         Ok(())
@@ -335,10 +335,10 @@ impl<'a> Planner<'a> {
     /// The dependencies of a node that have a change pending.
     fn changing_inputs(&self, node: &Node) -> Vec<Address> {
         let decisions = self.decisions.borrow();
-        let unsettles = |need: &&Address| matches!(decisions.get(*need), Some(Some(decision)) if decision.value_may_change);
+        let may_change = |need: &&Address| matches!(decisions.get(*need), Some(Some(decision)) if decision.value_may_change);
         node.dependencies
             .iter()
-            .filter(unsettles)
+            .filter(may_change)
             .cloned()
             .collect()
     }

@@ -57,19 +57,24 @@ impl Moves {
         let mut declared = runner.evaluation.root().moves().to_vec();
         let mut moves = Moves::default();
         // Where several `$from`s cover a record, the most specific wins.
-        declared.sort_by_key(|claim| (claim.group, Reverse(claim.from.steps().len())));
+        declared.sort_by_key(|declared_move| {
+            (
+                declared_move.group,
+                Reverse(declared_move.from.steps().len()),
+            )
+        });
         let records = snapshot.records().filter(|r| !r.resource.facts.deposed);
         let records: Vec<_> = records.collect();
-        for claim in &declared {
-            let first = records.partition_point(|record| record.address < claim.from);
+        for declared_move in &declared {
+            let first = records.partition_point(|record| record.address < declared_move.from);
             for record in &records[first..] {
-                let Some(to) = claim.destination(&record.address) else {
+                let Some(to) = declared_move.destination(&record.address) else {
                     break;
                 };
                 // If a group moves to an address inside itself, the records that are already below
                 // that address stay.
-                let arrived =
-                    claim.to.starts_with(&claim.from) && record.address.starts_with(&claim.to);
+                let arrived = declared_move.to.starts_with(&declared_move.from)
+                    && record.address.starts_with(&declared_move.to);
                 // A record that was written while this `$from` already existed is a new resource
                 // that reuses the old address, so it stays.
                 let is_reused = record.resource.facts.claimants.contains(&to);
@@ -77,14 +82,14 @@ impl Moves {
                     let to = runner
                         .evaluation
                         .root()
-                        .follow(&to)
+                        .resolve_moves(&to)
                         .map_or(to, |(_, end)| end);
-                    moves.add(record, to, claim, snapshot)?;
+                    moves.add(record, to, declared_move, snapshot)?;
                 }
             }
         }
-        for (record, to, claim) in moves.explicit_moves() {
-            require_same_type(runner, record, to, claim)?;
+        for (record, to, declared_move) in moves.explicit_moves() {
+            require_same_type(runner, record, to, declared_move)?;
         }
         moves.follow_move_chains(runner, &records, snapshot);
         Ok(moves)
@@ -93,7 +98,9 @@ impl Moves {
     /// The moves that a `$from` makes.
     fn explicit_moves(&self) -> impl Iterator<Item = (&Record, &Address, &Move)> {
         let arrivals = self.arrivals.iter();
-        arrivals.filter_map(|(to, (record, claim))| Some((&**record, to, claim.as_ref()?)))
+        arrivals.filter_map(|(to, (record, declared_move))| {
+            Some((&**record, to, declared_move.as_ref()?))
+        })
     }
 
     /// Adds the moves of `$moved` and the implied ones. Where several records lead to one address,
@@ -107,7 +114,7 @@ impl Moves {
         let root = runner.evaluation.root();
         let unclaimed = (records.iter()).filter(|it| !self.departures.contains_key(&it.address));
         let mut ends: Vec<_> = unclaimed
-            .filter_map(|&record| Some((root.follow(&record.address)?, record)))
+            .filter_map(|&record| Some((root.resolve_moves(&record.address)?, record)))
             .filter(|((steps, _), _)| *steps > 0)
             .collect();
         ends.sort_by_key(|((steps, _), _)| *steps);
@@ -136,7 +143,7 @@ impl Moves {
 
     /// Whether a record moves to this address through `$moved` or an implied move, and not through
     /// a `$from`.
-    pub fn is_followed_to(&self, address: &Address) -> bool {
+    pub fn is_end_of_move_chain(&self, address: &Address) -> bool {
         matches!(self.arrivals.get(address), Some((_, None)))
     }
 
@@ -144,27 +151,33 @@ impl Moves {
         &mut self,
         record: &Arc<Record>,
         to: Address,
-        claim: &Move,
+        declared_move: &Move,
         snapshot: &Snapshot,
     ) -> Result<()> {
         let from = &record.address;
         if let Some(rival) = self.departures.get(from) {
-            if (self.arrivals[rival].1.as_ref()).is_some_and(|it| it.from != claim.from) {
+            if (self.arrivals[rival].1.as_ref()).is_some_and(|it| it.from != declared_move.from) {
                 return Ok(());
             }
             let (from, other) = (from.clone(), rival.clone());
-            return Err(refusal(claim, MoveError::TwoDestinations { from, other }));
+            return Err(refusal(
+                declared_move,
+                MoveError::TwoDestinations { from, other },
+            ));
         }
         if snapshot.get(&to).is_some() {
-            return Err(refusal(claim, MoveError::DestinationRecorded));
+            return Err(refusal(declared_move, MoveError::DestinationRecorded));
         }
         if let Some((rival, _)) = self.arrivals.get(&to) {
             let (from, other) = (from.clone(), rival.address.clone());
-            return Err(refusal(claim, MoveError::TwoOrigins { other, from, to }));
+            return Err(refusal(
+                declared_move,
+                MoveError::TwoOrigins { other, from, to },
+            ));
         }
         self.departures.insert(from.clone(), to.clone());
         self.arrivals
-            .insert(to, (record.clone(), Some(claim.clone())));
+            .insert(to, (record.clone(), Some(declared_move.clone())));
         Ok(())
     }
 
@@ -182,11 +195,11 @@ impl Moves {
                 "{from} cannot move to {to}, which is taken, so it counts as removed"
             ));
         }
-        for (record, to, claim) in self.explicit_moves() {
+        for (record, to, declared_move) in self.explicit_moves() {
             if runner.evaluation.node(to).is_none() {
                 let (from, to) = (record.address.clone(), to.clone());
                 return Err(refusal(
-                    claim,
+                    declared_move,
                     MoveError::DestinationUndeclared { from, to },
                 ));
             }
@@ -220,7 +233,12 @@ impl Moves {
     }
 }
 
-fn require_same_type(runner: &Runner, record: &Record, to: &Address, claim: &Move) -> Result<()> {
+fn require_same_type(
+    runner: &Runner,
+    record: &Record,
+    to: &Address,
+    declared_move: &Move,
+) -> Result<()> {
     let Some(node) = runner.evaluation.node(to) else {
         return Ok(());
     };
@@ -240,13 +258,13 @@ fn require_same_type(runner: &Runner, record: &Record, to: &Address, claim: &Mov
         recorded,
         declared,
     };
-    Err(refusal(claim, cause))
+    Err(refusal(declared_move, cause))
 }
 
-fn refusal(claim: &Move, cause: MoveError) -> RunError {
+fn refusal(declared_move: &Move, cause: MoveError) -> RunError {
     RunError::Move {
-        from: claim.from.clone(),
-        to: claim.to.clone(),
+        from: declared_move.from.clone(),
+        to: declared_move.to.clone(),
         cause: cause.into(),
     }
 }

@@ -30,22 +30,25 @@ impl Planner<'_> {
             return Err(RunError::ProviderUnknown(address.clone()));
         }
         let through = (binding, evaluated.type_name.as_str());
-        let reading = (self.read(address, record, through, ReadCause::HandedOver)).await?;
+        let refreshed = (self.read(address, record, through, ReadCause::OwnerChanged)).await?;
         // A record imported from a tfstate may be out of date, so a difference proves nothing.
         let is_imported = record.resource.facts.read_at.is_none();
-        match reading.finding {
+        match refreshed.outcome {
             RefreshOutcome::OwnedElsewhere => Ok(()),
             RefreshOutcome::Same => self.require_no_duplicate(evaluated, record),
             RefreshOutcome::Changed if is_imported => Ok(()),
             _ if !has_owner => Err(ownership::owner_gone_error(record)),
-            RefreshOutcome::Changed if self.owner_finds_same(record, &reading.resource).await? => {
+            RefreshOutcome::Changed
+                if self.owner_finds_same(record, &refreshed.resource).await? =>
+            {
                 self.require_no_duplicate(evaluated, record)
             }
             RefreshOutcome::Changed => Err(RunError::OtherObject(address.clone())),
             RefreshOutcome::Gone => {
-                let mut readings = self.readings.borrow_mut();
-                let reading = readings.entry(record.address.clone());
-                reading.and_modify(|reading| reading.finding = RefreshOutcome::OwnedElsewhere);
+                let mut refreshed_records = self.refreshed_records.borrow_mut();
+                let refreshed = refreshed_records.entry(record.address.clone());
+                refreshed
+                    .and_modify(|refreshed| refreshed.outcome = RefreshOutcome::OwnedElsewhere);
                 Ok(())
             }
         }

@@ -32,7 +32,7 @@ pub enum Reason {
         old: String,
         new: String,
     },
-    HandedOver,
+    OwnerChanged,
     ReplaceRequested,
     TriggeredBy(Address),
     /// The named attribute cannot be changed in place.
@@ -40,7 +40,7 @@ pub enum Reason {
     UnknownInputs(Vec<Address>),
     PendingInputs(Vec<Address>),
     Full,
-    Doubted(RefreshReason),
+    NeedsRefresh(RefreshReason),
     Skipped,
     DataSource,
     OptionalDataSource,
@@ -49,7 +49,7 @@ pub enum Reason {
     /// The record moves from this address by `$moved`, or by a move that HCL implies.
     Moved(Address),
     /// The record moves from this address by `$from`.
-    Claimed(Address),
+    MovedByFrom(Address),
     Removed,
     Deposed,
     Destroy,
@@ -72,7 +72,7 @@ pub enum ReadCause {
     Expired,
     All,
     Untrusted,
-    HandedOver,
+    OwnerChanged,
 }
 
 impl fmt::Display for Reason {
@@ -87,7 +87,7 @@ impl fmt::Display for Reason {
             Uncompared => "the record has not been compared with the specification",
             Tainted => "tainted: its creation failed part of the way",
             FactChanged { fact, old, new } => return write!(f, "{fact} changed ({old} -> {new})"),
-            HandedOver => "its provider instance changed",
+            OwnerChanged => "its provider instance changed",
             ReplaceRequested => "replacement requested with -replace",
             TriggeredBy(at) => return write!(f, "replacement triggered by the change to {at}"),
             ForcesReplacement(name) => {
@@ -99,14 +99,14 @@ impl fmt::Display for Reason {
                 return write!(f, "it depends on pending changes: {}", list(inputs));
             }
             Full => "every resource is planned with -full",
-            Doubted(doubt) => return doubt.fmt(f),
+            NeedsRefresh(reason) => return reason.fmt(f),
             Skipped => "skipped: nothing the provider saw has changed",
             DataSource => "a data source is read by every plan",
             OptionalDataSource => "an optional data source is read by every plan and apply",
             Called => "a function is called by every plan and apply",
             Opened => "an ephemeral resource is opened by every plan and apply",
             Moved(from) => return write!(f, "moved from {from}"),
-            Claimed(from) => return write!(f, "moved from {from} by $from"),
+            MovedByFrom(from) => return write!(f, "moved from {from} by $from"),
             Removed => "removed from the specification: the state still records it",
             Deposed => "deposed: a replacement exists, and this object is still to be destroyed",
             Destroy => "destroy requested: every resource in the state is deleted",
@@ -140,7 +140,7 @@ impl fmt::Display for ReadCause {
             ReadCause::Expired => f.write_str("the record is older than its refresh age"),
             ReadCause::All => f.write_str("every record is read"),
             ReadCause::Untrusted => f.write_str("the record is in doubt"),
-            ReadCause::HandedOver => Reason::HandedOver.fmt(f),
+            ReadCause::OwnerChanged => Reason::OwnerChanged.fmt(f),
         }
     }
 }

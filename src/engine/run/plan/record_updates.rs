@@ -19,18 +19,22 @@ impl Planner<'_> {
         let record = self.moves.record_at(&address, &self.snapshot);
         let Some(record) = record.filter(|it| it.resource.facts.mode == decision.change.mode)
         else {
-            plan.record_updates
-                .extend(decision.record_update.take().map(|note| (address, note)));
+            plan.record_updates.extend(
+                decision
+                    .record_update
+                    .take()
+                    .map(|update| (address, update)),
+            );
             return;
         };
-        let Some(mut note) = decision
+        let Some(mut update) = decision
             .record_update
             .take()
             .or_else(|| self.update_from_refresh(record, action))
         else {
             return;
         };
-        let (old, new) = (&record.resource, &note.resource);
+        let (old, new) = (&record.resource, &update.resource);
         let rewrites = match (action, old.facts.mode) {
             (Action::NoOp, Mode::Managed) => self.rewrites(&address, old, new),
             _ => Vec::new(),
@@ -42,7 +46,7 @@ impl Planner<'_> {
             || record.address != address
             || self.snapshot.has_stale_lock(&address)
             || !rewrites.is_empty()
-            || !is_the_same_kind(old, new)
+            || !is_interchangeable(old, new)
             || match old.facts.mode {
                 Mode::Data => {
                     old.values.config_digest != new.values.config_digest
@@ -55,28 +59,28 @@ impl Planner<'_> {
             decision.detail.get_or_insert_default().rewrites = rewrites;
         }
         if needs_lock {
-            note.mark = old.facts.mark;
-            plan.record_updates.insert(address, note);
+            update.mark = old.facts.mark;
+            plan.record_updates.insert(address, update);
         } else if old.facts.mode == Mode::Managed
             || old.values != new.values
             || old.facts.references != new.facts.references
         {
-            let refresh = state::Refresh::new(record, note.resource, !is_same);
+            let refresh = state::Refresh::new(record, update.resource, !is_same);
             plan.refreshes.insert(address, refresh);
         }
     }
 
     /// The update that records what a refresh read, for a decision that has no update of its own.
     fn update_from_refresh(&self, record: &Record, action: Action) -> Option<RecordUpdate> {
-        let mut reading = self.reading(record)?;
+        let mut refreshed = self.refreshed_record(record)?;
         if action != Action::NoOp {
             // Drop the verification, so that the next plan finds this change again if it is not
             // applied.
-            reading.resource.values.verified = None;
+            refreshed.resource.values.verified = None;
         }
-        let differs = reading.values_differ;
-        (reading.finding != RefreshOutcome::OwnedElsewhere)
-            .then(|| RecordUpdate::new(UpdateCause::Refresh { differs }, reading.resource))
+        let differs = refreshed.values_differ;
+        (refreshed.outcome != RefreshOutcome::OwnedElsewhere)
+            .then(|| RecordUpdate::new(UpdateCause::Refresh { differs }, refreshed.resource))
     }
 
     /// Names the parts of a record that change although its object does not, to tell the reviewer.
@@ -89,10 +93,10 @@ impl Planner<'_> {
         let mut dependencies: Vec<Address> = moved.collect();
         dependencies.sort();
         let references = before.references.renamed(|at| self.moves.new_address(at));
-        let refers_anew = after.references.contradicts(&references);
+        let references_changed = after.references.contradicts(&references);
         let owner = ownership::recorded_owner(before);
-        let is_hidden_alike = || {
-            values::hide_the_same(
+        let has_same_marks = || {
+            values::hide_same_parts(
                 &new.values.attributes,
                 &old.values.sensitive,
                 &new.values.sensitive,
@@ -107,17 +111,20 @@ impl Planner<'_> {
                     before.lifecycle.prevent_destroy != after.lifecycle.prevent_destroy
                         || before.lifecycle.skip_destroy != after.lifecycle.skip_destroy,
                 ),
-                ("references", refers_anew),
-                ("sensitive attributes", self.hides_more(address, old)),
+                ("references", references_changed),
+                (
+                    "sensitive attributes",
+                    self.gains_sensitive_marks(address, old),
+                ),
             ],
             false => vec![
                 ("$lifecycle", before.lifecycle != after.lifecycle),
                 ("dependencies", dependencies != after.dependencies),
                 (
                     "references",
-                    refers_anew && dependencies == after.dependencies,
+                    references_changed && dependencies == after.dependencies,
                 ),
-                ("sensitive attributes", !is_hidden_alike()),
+                ("sensitive attributes", !has_same_marks()),
                 ("type", before.type_name != after.type_name),
                 ("provider", before.provider_source != after.provider_source),
                 (
@@ -131,19 +138,19 @@ impl Planner<'_> {
     }
 
     /// Whether the root marks a value as sensitive that an imported record does not.
-    fn hides_more(&self, address: &Address, Resource { values, .. }: &Resource) -> bool {
+    fn gains_sensitive_marks(&self, address: &Address, Resource { values, .. }: &Resource) -> bool {
         let evaluated = (self.runner.evaluation.node(address))
             .and_then(|node| self.runner.nodes.evaluate(&node).ok());
         evaluated.is_some_and(|evaluated| {
             let both = [&values.sensitive[..], &evaluated.config.sensitive].concat();
-            !values::hide_the_same(&values.attributes, &values.sensitive, &both)
+            !values::hide_same_parts(&values.attributes, &values.sensitive, &both)
         })
     }
 }
 
 /// Whether a plan that was made against `old` is still valid against `new`, apart from their
 /// attribute values.
-fn is_the_same_kind(old: &Resource, new: &Resource) -> bool {
+fn is_interchangeable(old: &Resource, new: &Resource) -> bool {
     let (before, after) = (&old.facts, &new.facts);
     before.type_name == after.type_name
         && before.schema_version == after.schema_version

@@ -54,7 +54,7 @@ pub enum RefreshOutcome {
 #[derive(Clone)]
 pub struct RefreshedRecord {
     pub resource: Resource,
-    pub finding: RefreshOutcome,
+    pub outcome: RefreshOutcome,
     /// Whether the values differ from the recorded ones, if only because of a schema upgrade.
     pub values_differ: bool,
     /// Why it was read.
@@ -69,11 +69,11 @@ impl RefreshSelection {
 
 impl RefreshedRecord {
     pub fn has_drifted(&self) -> bool {
-        matches!(self.finding, RefreshOutcome::Changed | RefreshOutcome::Gone)
+        matches!(self.outcome, RefreshOutcome::Changed | RefreshOutcome::Gone)
     }
 
     pub fn reason(&self) -> Reason {
-        match self.finding {
+        match self.outcome {
             RefreshOutcome::Same => Reason::Refreshed(self.cause),
             RefreshOutcome::Changed => Reason::Drifted,
             RefreshOutcome::Gone => Reason::Gone,
@@ -128,8 +128,11 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn reading(&self, record: &Record) -> Option<RefreshedRecord> {
-        self.readings.borrow().get(&record.address).cloned()
+    pub(super) fn refreshed_record(&self, record: &Record) -> Option<RefreshedRecord> {
+        self.refreshed_records
+            .borrow()
+            .get(&record.address)
+            .cloned()
     }
 
     /// Refreshes a record. Each object is read at most once in a plan.
@@ -140,12 +143,12 @@ impl Planner<'_> {
         (binding, type_name): (&ProviderBinding, &str),
         cause: ReadCause,
     ) -> Result<RefreshedRecord> {
-        if let Some(reading) = self.reading(record) {
-            return Ok(reading);
+        if let Some(refreshed) = self.refreshed_record(record) {
+            return Ok(refreshed);
         }
         let (runner, recorded) = (self.runner, &record.resource);
         let provider = runner.pool.provider(binding).await?;
-        let underway = runner.reporter.start_call(
+        let call_in_progress = runner.reporter.start_call(
             address,
             ProviderCall::Refresh,
             runner.sensitivity.id_of(recorded),
@@ -157,9 +160,9 @@ impl Planner<'_> {
         let found = runner
             .reporter
             .accept_reply(address, provider.read(type_name, &before).await)?;
-        underway.finish(None);
+        call_in_progress.finish(None);
 
-        let (finding, object) = match found {
+        let (outcome, object) = match found {
             None => (RefreshOutcome::Gone, before),
             Some(now) if providers::same_object(&before.value, &now.value) => {
                 (RefreshOutcome::Same, now)
@@ -167,8 +170,8 @@ impl Planner<'_> {
             Some(now) => (RefreshOutcome::Changed, now),
         };
         let former = &recorded.values.provider_config_digest;
-        if finding == RefreshOutcome::Gone
-            && cause != ReadCause::HandedOver
+        if outcome == RefreshOutcome::Gone
+            && cause != ReadCause::OwnerChanged
             && !former.is_empty()
             && *former != binding.digest
         {
@@ -177,20 +180,20 @@ impl Planner<'_> {
                  still exists where it was made, this plan leaves it there and forgets it"
             ));
         }
-        let values_differ = finding != RefreshOutcome::Same
+        let values_differ = outcome != RefreshOutcome::Same
             || !providers::same_object(&recorded.values.attributes, &object.value);
         let mut resource = evaluated_node::with_object(recorded.clone(), object);
         resource.facts.type_name = type_name.to_owned();
-        resource.facts.mark = (finding == RefreshOutcome::Gone).then_some(RefreshMark::Gone);
+        resource.facts.mark = (outcome == RefreshOutcome::Gone).then_some(RefreshMark::Gone);
         resource.facts.read_at = Some(Timestamp::now());
-        let reading = RefreshedRecord {
+        let refreshed = RefreshedRecord {
             resource,
-            finding,
+            outcome,
             values_differ,
             cause,
         };
-        (self.readings.borrow_mut()).insert(record.address.clone(), reading.clone());
-        Ok(reading)
+        (self.refreshed_records.borrow_mut()).insert(record.address.clone(), refreshed.clone());
+        Ok(refreshed)
     }
 
     /// Refreshes the skipped resources that reached ones depend on, and returns those whose values
@@ -218,7 +221,7 @@ impl Planner<'_> {
         let (Some(node), Some(record)) = (node, record) else {
             return Ok(false);
         };
-        if node.mode() != Some(Mode::Managed) || self.reading(record).is_some() {
+        if node.mode() != Some(Mode::Managed) || self.refreshed_record(record).is_some() {
             return Ok(false);
         }
         let evaluated = self.runner.nodes.evaluate(&node)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::reasons::Reason;
 use super::refresh::{RefreshNeed, RefreshOutcome, RefreshSelection};
-use super::resource::in_use;
+use super::resource::paths_with_values;
 use super::{Decision, Planner, Purpose};
 use crate::engine::run::Event;
 use crate::engine::run::graph::Graph;
@@ -46,7 +46,11 @@ impl Planner<'_> {
                 .get(at)
                 .is_some_and(|it| self.keeps_object(it))
         });
-        if destroying && let Some(address) = destroyed.iter().find_map(|at| self.protector_of(at)) {
+        if destroying
+            && let Some(address) = destroyed
+                .iter()
+                .find_map(|at| self.node_preventing_destroy(at))
+        {
             return Err(RunError::DestroyPrevented(address));
         }
         let mut looked_up = self.fill_owner_inputs(&destroyed).await?;
@@ -111,7 +115,7 @@ impl Planner<'_> {
 
     /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record
     /// may still be at a former address.
-    fn protector_of(&self, record: &Address) -> Option<Address> {
+    fn node_preventing_destroy(&self, record: &Address) -> Option<Address> {
         let root = self.runner.evaluation.root();
         (root.nodes_for(record).into_iter()).find(|at| {
             root.node(at)
@@ -151,13 +155,13 @@ impl Planner<'_> {
                  and this plan destroys it"
             )));
         }
-        let reading = self.reading(record);
-        let values = &reading
+        let refreshed = self.refreshed_record(record);
+        let values = &refreshed
             .as_ref()
             .map_or(&record.resource, |r| &r.resource)
             .values;
         change.before = Some(values.attributes.clone());
-        change.sensitive = in_use(values.sensitive.clone(), &[&values.attributes]);
+        change.sensitive = paths_with_values(values.sensitive.clone(), &[&values.attributes]);
         change.provider = Some(facts.provider_key.clone());
         change.dependencies = facts.dependencies.clone();
         change.set_references(facts.references.clone());
@@ -200,14 +204,14 @@ impl Planner<'_> {
             return Ok(Vec::new());
         };
         let type_name = record.resource.facts.type_name.as_str();
-        let reading = self
+        let refreshed = self
             .read(address, record, (&binding, type_name), cause)
             .await?;
-        if reading.finding == RefreshOutcome::Gone {
+        if refreshed.outcome == RefreshOutcome::Gone {
             return Ok(Vec::new());
         }
         let provider = runner.pool.provider(&binding).await?;
-        let object = evaluated_node::object_of(&reading.resource);
+        let object = evaluated_node::object_of(&refreshed.resource);
         let answer = provider.plan_destroy(type_name, &object).await;
         let warnings = reporter::warning_summaries(&answer);
         runner.reporter.accept_reply(address, answer)?;

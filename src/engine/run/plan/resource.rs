@@ -38,7 +38,7 @@ impl Planner<'_> {
         };
         // If `$moved` changes the type, the provider decides whether it can take over the object.
         if record.resource.facts.type_name == evaluated.type_name
-            || !self.moves.is_followed_to(&node.address)
+            || !self.moves.is_end_of_move_chain(&node.address)
         {
             self.require_same_source(&evaluated, record)?;
         }
@@ -49,11 +49,11 @@ impl Planner<'_> {
             false => self.trigger_of(node).map(Reason::TriggeredBy),
         };
         why.extend(forcing.clone());
-        let is_handed_over = !runner.ownership.is_owned_by(record, binding)?;
-        if !is_handed_over {
+        let has_new_owner = !runner.ownership.is_owned_by(record, binding)?;
+        if !has_new_owner {
             self.require_same_instance(record, binding)?;
         }
-        why.extend(is_handed_over.then_some(Reason::HandedOver));
+        why.extend(has_new_owner.then_some(Reason::OwnerChanged));
         let is_edited = !why.is_empty();
 
         let refresh_reasons = self.refresh_reasons(&evaluated, record);
@@ -64,27 +64,28 @@ impl Planner<'_> {
             }
             _ => RefreshNeed::Uninvolved,
         };
-        why.extend(refresh_reasons.into_iter().map(Reason::Doubted));
+        why.extend(refresh_reasons.into_iter().map(Reason::NeedsRefresh));
         if self.options.full && why.is_empty() {
             why.push(Reason::Full);
         }
         let cause = self.cause_to_read(address, record, binding, need);
-        if is_handed_over {
+        if has_new_owner {
             self.read_through_new_owner(&evaluated, record).await?;
         } else if let Some(cause) = cause {
             (self.read(address, record, (binding, &evaluated.type_name), cause)).await?;
         }
-        let reading = self.reading(record);
-        let current = reading.as_ref().map_or(&record.resource, |r| &r.resource);
-        if why.is_empty() && cause.is_none() && !reading.as_ref().is_some_and(|r| r.values_differ) {
+        let refreshed = self.refreshed_record(record);
+        let current = refreshed.as_ref().map_or(&record.resource, |r| &r.resource);
+        if why.is_empty() && cause.is_none() && !refreshed.as_ref().is_some_and(|r| r.values_differ)
+        {
             return self.skip(&evaluated, current);
         }
 
         if is_edited || !verification::is_unedited(&evaluated, &record.resource) {
             self.edited.borrow_mut().insert(record.address.clone());
         }
-        let finding = reading.as_ref().map(|reading| reading.finding);
-        let prior = match finding {
+        let outcome = refreshed.as_ref().map(|refreshed| refreshed.outcome);
+        let prior = match outcome {
             Some(RefreshOutcome::Gone) => None,
             Some(_) => Some(evaluated_node::object_of(current)),
             None => Some(
@@ -96,10 +97,10 @@ impl Planner<'_> {
         };
         let start = PriorState {
             prior: prior.map(|object| (object, current)),
-            is_read: finding.is_some(),
+            is_read: outcome.is_some(),
             is_forced: forcing.is_some()
                 || current.facts.tainted
-                || finding == Some(RefreshOutcome::OwnedElsewhere),
+                || outcome == Some(RefreshOutcome::OwnedElsewhere),
             why,
         };
         let decision = self.plan_with_provider(&evaluated, start).await?;
@@ -107,7 +108,7 @@ impl Planner<'_> {
             (self.inputs_to_refresh.borrow_mut())
                 .extend(runner.evaluation.recorded_dependencies(node));
         }
-        if is_handed_over
+        if has_new_owner
             && decision.change.destroys()
             && runner.ownership.owner_key(record)?.is_none()
         {
@@ -168,7 +169,7 @@ impl Planner<'_> {
         let resource = decision
             .record_update
             .take()
-            .map_or(found, |note| note.resource);
+            .map_or(found, |update| update.resource);
         decision.record_update = Some(RecordUpdate::new(UpdateCause::Import, resource));
         decision.detail.get_or_insert_default().import = Some(shown);
         Ok(decision)
@@ -213,31 +214,31 @@ impl Planner<'_> {
         decision.change.warnings = warnings;
         match (prior, current) {
             (Some(mut object), Some(current)) if planned.action == Action::NoOp => {
-                if !values::hide_the_same(&object.value, &object.sensitive, &planned.sensitive) {
+                if !values::hide_same_parts(&object.value, &object.sensitive, &planned.sensitive) {
                     object.sensitive = planned.sensitive;
                 }
                 let read_at = current.facts.read_at;
-                let mut settled = evaluated.to_record(object, read_at);
+                let mut unchanged = evaluated.to_record(object, read_at);
                 match read_at.filter(|_| start.is_read) {
                     Some(at) => {
-                        settled.values.verified = runner.verifier.verification(evaluated, at)
+                        unchanged.values.verified = runner.verifier.verification(evaluated, at)
                     }
                     // The object was not read, so its verification and its refresh mark stay as
                     // they were.
                     None => {
-                        settled.values.verified = current.values.verified.clone();
-                        settled.facts.mark = current.facts.mark;
+                        unchanged.values.verified = current.values.verified.clone();
+                        unchanged.facts.mark = current.facts.mark;
                     }
                 }
-                decision.record_update = Some(RecordUpdate::new(UpdateCause::Rewrite, settled));
+                decision.record_update = Some(RecordUpdate::new(UpdateCause::Rewrite, unchanged));
             }
-            (prior, _) => self.describe(&mut decision, evaluated, prior, planned),
+            (prior, _) => self.complete_change(&mut decision, evaluated, prior, planned),
         }
         Ok(decision)
     }
 
     /// Completes the decision on a resource that is created, updated or replaced.
-    fn describe(
+    fn complete_change(
         &self,
         decision: &mut Decision,
         evaluated: &EvaluatedNode,
@@ -260,7 +261,7 @@ impl Planner<'_> {
         sensitive.extend(prior.iter().flat_map(|o| o.sensitive.iter().cloned()));
         change.before = prior.map(|object| object.value);
         let before = change.before.as_ref().unwrap_or(&Value::Null);
-        change.sensitive = in_use(
+        change.sensitive = paths_with_values(
             sensitive,
             &[before, &planned.after, &evaluated.config.value],
         );
@@ -277,7 +278,7 @@ impl Planner<'_> {
 }
 
 /// The paths in `sensitive` at which at least one of `sides` has a value, sorted.
-pub fn in_use(mut sensitive: Vec<AttrPath>, sides: &[&Value]) -> Vec<AttrPath> {
+pub fn paths_with_values(mut sensitive: Vec<AttrPath>, sides: &[&Value]) -> Vec<AttrPath> {
     sensitive.retain(|path| sides.iter().any(|side| side.holds(path)));
     sensitive.sort();
     sensitive.dedup();

@@ -14,24 +14,24 @@ use crate::state::{DeposedKey, Digest};
 
 impl Planner<'_> {
     /// Adds to the plan what its apply needs to order the destroys. Fails if no valid order exists.
-    pub(super) fn sequence(&self, plan: &mut SavedPlan, recorded: &Graph) -> Result<()> {
+    pub(super) fn plan_destroy_order(&self, plan: &mut SavedPlan, recorded: &Graph) -> Result<()> {
         let changes: Vec<_> = plan.pending().collect();
         if !changes.iter().any(|change| change.destroys()) {
             return Ok(());
         }
-        let creating_first = self.creating_first(&changes, recorded, plan);
+        let create_first_replacements = self.create_first_replacements(&changes, recorded, plan);
         let displaced = self.displaced(&changes)?;
         if plan.document.destroy {
-            plan.teardown = self.declared_destroy_edges();
+            plan.destroy_dependencies = self.declared_destroy_edges();
         }
-        for address in creating_first {
+        for address in create_first_replacements {
             let unique = Digest::of(format!("{address} {}", self.now).as_bytes());
             let key = format!("{unique:.8}");
             let detail = plan.details.entry(address.clone()).or_default();
             detail.deposed = Some(address.child(DeposedKey(&key)));
         }
         for (new, old) in displaced {
-            plan.details.entry(new).or_default().displaces.push(old);
+            plan.details.entry(new).or_default().create_after.push(old);
         }
         if self.options.purpose == Purpose::DriftScan {
             return Ok(());
@@ -59,7 +59,7 @@ impl Planner<'_> {
 
     /// The replacements that create before they destroy: those with `create_before_destroy`, and
     /// those that such a resource depends on, whether or not that resource changes.
-    fn creating_first(
+    fn create_first_replacements(
         &self,
         changes: &[&Change],
         recorded: &Graph,

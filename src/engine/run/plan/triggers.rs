@@ -19,13 +19,14 @@ impl Planner<'_> {
                 })
                 .collect();
             let first = &changing.first()?.change.addr;
-            (trigger.is_whole || self.alters(&changing, node, index)).then(|| first.clone())
+            (trigger.is_whole || self.changes_trigger_value(&changing, node, index))
+                .then(|| first.clone())
         })
     }
 
     /// Whether these changes alter a trigger's value. A trigger may be any expression, so it is
     /// evaluated with the values before the changes and with those after.
-    fn alters(&self, changing: &[&Decision], node: &Node, trigger: usize) -> bool {
+    fn changes_trigger_value(&self, changing: &[&Decision], node: &Node, trigger: usize) -> bool {
         let mut root = self.runner.evaluation.root();
         let mut with = |side: fn(&Change) -> Option<&Value>| {
             for Decision { change, ty, .. } in changing {

@@ -12,15 +12,15 @@ impl SavedPlan {
         let outputs = self.outputs.iter().map(|output| output.name.clone());
         self.document.changed_outputs = outputs.collect();
         for change in &mut self.document.changes {
-            let note = self.record_updates.get(&change.addr);
-            let import = note.filter(|note| note.cause == UpdateCause::Import);
+            let update = self.record_updates.get(&change.addr);
+            let import = update.filter(|update| update.cause == UpdateCause::Import);
             change.previous_addr = self.moves.get(&change.addr).cloned();
             change.imported = import.is_some();
             change.reread = (change.mode, change.action) == (Mode::Data, Action::Read)
                 && !change.deferred
-                && note.is_none();
+                && update.is_none();
             let detail = self.details.get(&change.addr);
-            if let Some((known, sensitive)) = detail.and_then(|it| it.awaited.as_ref()) {
+            if let Some((known, sensitive)) = detail.and_then(|it| it.deferred_value.as_ref()) {
                 (change.after, change.sensitive) = (Some(known.clone()), sensitive.clone());
             }
             if let Some(import) = import.filter(|_| change.after.is_none()) {

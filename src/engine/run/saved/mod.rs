@@ -56,7 +56,8 @@ pub struct SavedPlan {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) remote_outputs: remote::RemoteReadings,
     /// Whether it was made with `--refresh=false`.
-    pub unread: bool,
+    #[serde(rename = "unread")]
+    pub refresh_disabled: bool,
     /// The nodes that a partial plan (`--only`) covers. `None` for a plan of the whole root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(rename = "part")]
@@ -98,7 +99,8 @@ pub struct SavedPlan {
     pub(super) reads: BTreeMap<Address, Vec<Address>>,
     /// In a destroy, the dependencies that the root declares, between the addresses of the records.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) teardown: BTreeMap<Address, Vec<Address>>,
+    #[serde(rename = "teardown")]
+    pub(super) destroy_dependencies: BTreeMap<Address, Vec<Address>>,
 }
 
 /// What the apply must know about a change, beyond its entry in the plan document.
@@ -113,10 +115,12 @@ pub struct ChangeDetail {
     pub(super) config_digest: Option<String>,
     /// The objects that must be destroyed before this one is created.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) displaces: Vec<Address>,
+    #[serde(rename = "displaces")]
+    pub(super) create_after: Vec<Address>,
     /// The objects that should be destroyed before this data source is read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) follows: Vec<Address>,
+    #[serde(rename = "follows")]
+    pub(super) read_after: Vec<Address>,
     /// The parts of the record that change although the object does not, such as `dependencies`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rewrites: Vec<String>,
@@ -131,7 +135,8 @@ pub struct ChangeDetail {
     pub import: Option<Value>,
     /// The partly unknown value of a deferred read, and its sensitive paths.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) awaited: Option<(Value, Vec<AttrPath>)>,
+    #[serde(rename = "awaited")]
+    pub(super) deferred_value: Option<(Value, Vec<AttrPath>)>,
     /// Whether the change destroys a record that was last applied with `prevent_destroy`.
     #[serde(skip_serializing_if = "Not::not")]
     pub protected: bool,
@@ -290,12 +295,12 @@ impl SavedPlan {
 
     /// The record of a node that has no change, as the plan would write it.
     pub(super) fn unchanged_record(&self, address: &Address) -> Option<&Resource> {
-        let note = self
+        let update = self
             .record_updates
             .get(address)
             .filter(|it| it.cause == UpdateCause::Rewrite);
         let refreshed = || self.refreshes.get(address).map(|it| &it.resource);
-        note.map(|note| &note.resource).or_else(refreshed)
+        update.map(|update| &update.resource).or_else(refreshed)
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = &Change> {

@@ -64,7 +64,7 @@ impl SavedPlan {
     /// The root's dependencies, as far as they can be reached from a change.
     pub(in crate::engine::run) fn declared_graph(&self) -> Graph {
         if self.document.destroy {
-            return Graph::new(self.teardown.clone()).without_cycles();
+            return Graph::new(self.destroy_dependencies.clone()).without_cycles();
         }
         let mut edges = self.reads.clone();
         // `reads` also links the two addresses of a move. Those links are not dependencies, so

@@ -30,7 +30,7 @@ pub struct NamedFiles {
     /// For each attribute that names files, a digest of their content.
     pub files: BTreeMap<String, Digest>,
     /// An attribute that names a directory or an unreadable file, which cannot be hashed.
-    pub opaque: Option<String>,
+    pub unhashable: Option<String>,
 }
 
 impl LocalFiles {
@@ -52,7 +52,7 @@ impl LocalFiles {
                 .filter_map(|text| self.find(text))
                 .map(|(path, found)| self.digest(path, &found));
             match digests.collect::<Option<Vec<_>>>() {
-                None => named.opaque = Some(attribute.to_string()),
+                None => named.unhashable = Some(attribute.to_string()),
                 Some(digests) if digests.is_empty() => {}
                 Some(digests) => {
                     let all: String = digests.iter().map(Digest::to_string).collect();

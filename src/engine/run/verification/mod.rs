@@ -111,14 +111,14 @@ impl Verifier {
             reasons.push(RefreshReason::Unverified);
             return reasons;
         };
-        reasons.extend(changed_terms(evaluated, verified));
+        reasons.extend(changes_since(evaluated, verified));
         if evaluated.digest.as_ref() == Some(&verified.config_digest) {
             let named = self.files.named_by(&evaluated.config.value);
             let mut attributes = named.files.keys().chain(verified.files.keys());
             let changed =
                 attributes.find(|&name| named.files.get(name) != verified.files.get(name));
             reasons.extend(changed.cloned().map(RefreshReason::File));
-            reasons.extend(named.opaque.map(RefreshReason::Directory));
+            reasons.extend(named.unhashable.map(RefreshReason::Directory));
         } else if evaluated.digest.as_ref() == Some(&values.config_digest) {
             reasons.push(RefreshReason::OtherConfiguration);
         }
@@ -182,7 +182,7 @@ impl Verifier {
 }
 
 /// The changes to the provider and to `ignore_changes` since a verification was made.
-fn changed_terms(
+fn changes_since(
     evaluated: &EvaluatedNode,
     verified: &Verification,
 ) -> impl Iterator<Item = RefreshReason> {
@@ -226,7 +226,7 @@ pub fn is_unedited(evaluated: &EvaluatedNode, Resource { facts, values }: &Resou
     };
     values.verified.iter().chain([&as_written]).any(|terms| {
         evaluated.digest.as_ref() == Some(&terms.config_digest)
-            && changed_terms(evaluated, terms).next().is_none()
+            && changes_since(evaluated, terms).next().is_none()
     })
 }
 

@@ -10,10 +10,10 @@ use crate::model::Value;
 pub const IDENTIFIERS: [&str; 3] = ["id", "arn", "self_link"];
 /// Attributes that are never taken for references, since they may equal the id of a dependency by
 /// coincidence.
-const NO_LINKS: [&str; 2] = ["name", "region"];
+const NEVER_REFERENCES: [&str; 2] = ["name", "region"];
 /// How many string attributes a dependent must share with a block for the block to count as its
 /// mirror.
-const AGREEING: usize = 2;
+const MIN_SHARED_ATTRIBUTES: usize = 2;
 /// The prefix that Terraform's plugin SDK v2 gives a generated name, if neither a name nor a prefix
 /// is configured.
 const DEFAULT_PREFIX: &str = "terraform-";
@@ -35,7 +35,7 @@ impl Neighbours<'_> {
             texts
                 .filter(|(name, it)| other.step(name) == Some(it))
                 .count()
-                >= AGREEING
+                >= MIN_SHARED_ATTRIBUTES
         };
         (blocks.children()).any(|(_, block)| self.dependents.iter().any(|it| agrees(block, it)))
     }
@@ -58,7 +58,10 @@ impl Neighbours<'_> {
                 && !held.any(|(key, value)| value == id && &**key != name)
                 && !named.any(|other| other.children().any(|(_, value)| value == id))
         };
-        match recorded.get(name).filter(|_| !NO_LINKS.contains(&name)) {
+        match recorded
+            .get(name)
+            .filter(|_| !NEVER_REFERENCES.contains(&name))
+        {
             Some(Value::List(ids)) => !ids.is_empty() && ids.iter().all(is_reference),
             other => other.is_some_and(is_reference),
         }

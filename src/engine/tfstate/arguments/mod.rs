@@ -94,13 +94,13 @@ impl ArgumentChooser<'_> {
             set.remove(&mirror);
         }
         let mut search = Search::start(self, Some(prior), set).await?;
-        search.settle().await?;
-        if !search.verdict.is_settled() {
+        search.minimize_diff().await?;
+        if !search.verdict.plans_no_change() {
             // A block that the provider filled in may conflict with what the configuration really
             // set. Leave such blocks out, and then add back those that do no harm.
             let computed = self.computed_among(&own, &draft.set).await?;
             search.toggle(&computed, |_, _| true).await?;
-            search.settle().await?;
+            search.minimize_diff().await?;
             for block in search.parts(ArgumentKind::Block, false) {
                 let is_own = computed.contains(&block);
                 let accept = |new: &ProviderVerdict, old: &ProviderVerdict| {
@@ -148,7 +148,7 @@ impl ArgumentChooser<'_> {
 
     async fn validated(&self) -> Result<Search<'_>, Error> {
         let mut search = Search::start(self, None, self.inputs()).await?;
-        search.settle().await?;
+        search.minimize_diff().await?;
         search.drop_rejected_inputs().await?;
         Ok(search)
     }
@@ -217,15 +217,15 @@ impl ArgumentChooser<'_> {
                 let name = part.names.join(".");
                 format!("{name} is left out, because the provider rejects it as recorded")
             });
-        let complaints = match &search.verdict {
-            ProviderVerdict::Invalid(said) | ProviderVerdict::Unplanned(said) => {
-                said.iter().cloned().collect()
+        let errors = match &search.verdict {
+            ProviderVerdict::Invalid(messages) | ProviderVerdict::PlanRejected(messages) => {
+                messages.iter().cloned().collect()
             }
             ProviderVerdict::Accepted { .. } => Vec::new(),
         };
         Arguments {
             value: self.configuration(&search.set).value,
-            notes: dropped.chain(complaints).collect(),
+            notes: dropped.chain(errors).collect(),
         }
     }
 }

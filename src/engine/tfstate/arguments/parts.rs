@@ -68,7 +68,7 @@ pub fn is_zero(value: &Value) -> bool {
 }
 
 impl Builder<'_> {
-    fn asks(&mut self, kind: ArgumentKind, deprecated: bool) -> bool {
+    fn is_chosen(&mut self, kind: ArgumentKind, deprecated: bool) -> bool {
         (self.is_set)(OptionalArgument {
             kind,
             deprecated,
@@ -110,7 +110,7 @@ impl Builder<'_> {
             _ if is_zero(value) => Some(ArgumentKind::Zero),
             _ => Some(ArgumentKind::Input),
         };
-        let is_set = kind.is_none_or(|kind| self.asks(kind, attribute.deprecated));
+        let is_set = kind.is_none_or(|kind| self.is_chosen(kind, attribute.deprecated));
         is_set.then(|| match &attribute.shape {
             Shape::Nested(nested) => self.nested(nested, value),
             Shape::Type(ty) => self.typed(ty, value),
@@ -119,16 +119,16 @@ impl Builder<'_> {
 
     fn blocks(&mut self, nested: &NestedBlock, value: &Value) -> Option<Value> {
         // The older SDK may record a block of nulls, which no configuration can have written.
-        let is_void = |element: &Value| {
+        let is_all_null = |element: &Value| {
             let mut attributes = nested.block.attributes.values();
             element.children().all(|(_, field)| field.is_null())
                 && attributes.any(|it| it.required && !it.write_only)
         };
-        if !nested.is_single() && value.children().all(|(_, element)| is_void(element)) {
+        if !nested.is_single() && value.children().all(|(_, element)| is_all_null(element)) {
             return None;
         }
         let is_part = self.names.len() == 1 && nested.min_items == 0;
-        let is_set = !is_part || self.asks(ArgumentKind::Block, nested.block.deprecated);
+        let is_set = !is_part || self.is_chosen(ArgumentKind::Block, nested.block.deprecated);
         is_set.then(|| self.nested(nested, value))
     }
 
@@ -145,7 +145,7 @@ impl Builder<'_> {
         match (ty, value) {
             (Type::Object(types), Value::Map(_)) => self.fields(value, |builder, name, field| {
                 let ty = types.get(name)?;
-                (!is_zero(field) || builder.asks(ArgumentKind::Zero, false))
+                (!is_zero(field) || builder.is_chosen(ArgumentKind::Zero, false))
                     .then(|| builder.typed(ty, field))
             }),
             (Type::Map(element), Value::Map(entries)) => {

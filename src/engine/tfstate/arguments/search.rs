@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::ArgumentChooser;
 use super::parts::{self, ArgumentKind, ArgumentSet, OptionalArgument};
-use super::verdict::{ProviderVerdict, complaints, differences};
+use super::verdict::{ProviderVerdict, differences, error_messages};
 use crate::model::Value;
 use crate::providers::{Error, MarkedValue, Object, PlanRequest, PlannedChange};
 
@@ -12,7 +12,7 @@ type Result<T = ()> = std::result::Result<T, Error>;
 
 /// The best set of parts found so far, and the provider's verdict on it.
 pub struct Search<'a> {
-    subject: &'a ArgumentChooser<'a>,
+    chooser: &'a ArgumentChooser<'a>,
     /// The object to plan from. Without it, configurations are only validated.
     prior: Option<&'a Object>,
     pub set: ArgumentSet,
@@ -56,7 +56,7 @@ impl ArgumentChooser<'_> {
         match self.provider.plan(&request).await {
             Ok(reply) => Ok(Ok((reply.value, reply.warnings.len()))),
             Err(error @ (Error::Rejected(_) | Error::ProtocolViolation(_))) => Ok(Err(
-                ProviderVerdict::Unplanned(complaints(&error.diagnostics())),
+                ProviderVerdict::PlanRejected(error_messages(&error.diagnostics())),
             )),
             Err(error) => Err(error),
         }
@@ -69,7 +69,9 @@ impl ArgumentChooser<'_> {
             .await
         {
             Ok(reply) => reply.warnings.len(),
-            Err(Error::Rejected(said)) => return Ok(ProviderVerdict::Invalid(complaints(&said))),
+            Err(Error::Rejected(errors)) => {
+                return Ok(ProviderVerdict::Invalid(error_messages(&errors)));
+            }
             Err(error) => return Err(error),
         };
         let (differences, warnings) = match prior {
@@ -88,13 +90,13 @@ impl ArgumentChooser<'_> {
 
 impl<'a> Search<'a> {
     pub async fn start(
-        subject: &'a ArgumentChooser<'a>,
+        chooser: &'a ArgumentChooser<'a>,
         prior: Option<&'a Object>,
         set: ArgumentSet,
     ) -> Result<Search<'a>> {
         Ok(Search {
-            verdict: subject.judge(prior, &subject.configuration(&set)).await?,
-            subject,
+            verdict: chooser.judge(prior, &chooser.configuration(&set)).await?,
+            chooser,
             prior,
             set,
             tried: BTreeMap::new(),
@@ -106,8 +108,8 @@ impl<'a> Search<'a> {
     pub fn parts(&self, kind: ArgumentKind, are_set: bool) -> Vec<OptionalArgument> {
         let mut found = ArgumentSet::new();
         parts::configuration(
-            self.subject.block,
-            &self.subject.recorded.value,
+            self.chooser.block,
+            &self.chooser.recorded.value,
             &mut |part| {
                 let is_set = self.set.contains(&part);
                 found.extend((part.kind == kind && is_set == are_set).then_some(part));
@@ -125,10 +127,10 @@ impl<'a> Search<'a> {
         accept: impl Fn(&ProviderVerdict, &ProviderVerdict) -> bool,
     ) -> Result<bool> {
         let set = &self.set ^ &parts.iter().cloned().collect();
-        let config = self.subject.configuration(&set);
+        let config = self.chooser.configuration(&set);
         let verdict = match self.tried.get(&config.value) {
             Some(verdict) => verdict.clone(),
-            None => self.subject.judge(self.prior, &config).await?,
+            None => self.chooser.judge(self.prior, &config).await?,
         };
         self.tried.insert(config.value, verdict.clone());
         let is_accepted = accept(&verdict, &self.verdict);
@@ -157,7 +159,7 @@ impl<'a> Search<'a> {
 
     /// Sets each argument of one kind that does not make the verdict worse, and repeats that for
     /// the arguments inside them.
-    pub async fn widen(&mut self, kind: ArgumentKind) -> Result {
+    pub async fn add_harmless(&mut self, kind: ArgumentKind) -> Result {
         let accept = |new: &ProviderVerdict, old: &ProviderVerdict| {
             let is_noise = kind == ArgumentKind::Zero && new.warns_more_than(old);
             new.is_better_than(old) || new.is_as_good_as(old) && !is_noise
@@ -175,13 +177,13 @@ impl<'a> Search<'a> {
 
     /// Sets the computed attributes that are needed. One may help only together with others, so all
     /// are set first, and then each that is not needed is removed.
-    async fn complete(&mut self) -> Result {
+    async fn add_needed_computed(&mut self) -> Result {
         for kind in [
             ArgumentKind::Computed,
             ArgumentKind::Input,
             ArgumentKind::Zero,
         ] {
-            self.widen(kind).await?;
+            self.add_harmless(kind).await?;
         }
         let mut computed = self.parts(ArgumentKind::Computed, true);
         computed.reverse();
@@ -190,16 +192,16 @@ impl<'a> Search<'a> {
     }
 
     /// Gets as close as it can to a plan with no change, without leaving out an input or a block.
-    pub async fn settle(&mut self) -> Result {
+    pub async fn minimize_diff(&mut self) -> Result {
         if self.verdict.is_rejected() {
             let zeros = self.parts(ArgumentKind::Zero, true);
             self.toggle(&zeros, ProviderVerdict::is_better_than).await?;
         }
         if !self.verdict.is_rejected() {
-            self.widen(ArgumentKind::Zero).await?;
+            self.add_harmless(ArgumentKind::Zero).await?;
         }
-        if !self.verdict.is_settled() {
-            self.complete().await?;
+        if !self.verdict.plans_no_change() {
+            self.add_needed_computed().await?;
         }
         Ok(())
     }
@@ -214,7 +216,7 @@ impl<'a> Search<'a> {
         }
         match self.set == before {
             true => Ok(()),
-            false => self.settle().await,
+            false => self.minimize_diff().await,
         }
     }
 }

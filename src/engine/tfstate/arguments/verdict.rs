@@ -9,13 +9,13 @@ use crate::providers::{Diagnostic, PlannedChange};
 
 /// The texts of a provider's errors. Their paths are unreliable: the older SDK cuts a path short at
 /// a set, and may give that of a sibling.
-type Complaints = BTreeSet<String>;
+type ErrorMessages = BTreeSet<String>;
 
 #[derive(Clone, PartialEq)]
 pub enum ProviderVerdict {
-    Invalid(Complaints),
+    Invalid(ErrorMessages),
     /// The configuration is valid, but the provider refuses to plan it.
-    Unplanned(Complaints),
+    PlanRejected(ErrorMessages),
     /// `differences` is zero if the plan changes nothing, or if the configuration was only
     /// validated.
     Accepted {
@@ -24,12 +24,12 @@ pub enum ProviderVerdict {
     },
 }
 
-pub fn complaints(said: &[Diagnostic]) -> Complaints {
-    let text = |said: &Diagnostic| match said.detail.trim() {
-        "" => said.summary.clone(),
-        detail => format!("{}: {detail}", said.summary),
+pub fn error_messages(diagnostics: &[Diagnostic]) -> ErrorMessages {
+    let text = |diagnostic: &Diagnostic| match diagnostic.detail.trim() {
+        "" => diagnostic.summary.clone(),
+        detail => format!("{}: {detail}", diagnostic.summary),
     };
-    said.iter().map(text).collect()
+    diagnostics.iter().map(text).collect()
 }
 
 impl ProviderVerdict {
@@ -37,15 +37,15 @@ impl ProviderVerdict {
         !matches!(self, ProviderVerdict::Accepted { .. })
     }
 
-    pub fn is_settled(&self) -> bool {
+    pub fn plans_no_change(&self) -> bool {
         matches!(self, ProviderVerdict::Accepted { differences: 0, .. })
     }
 
     /// Whether this verdict is no worse than `other`. Warnings do not count.
     pub fn is_as_good_as(&self, other: &ProviderVerdict) -> bool {
-        use ProviderVerdict::{Accepted, Invalid, Unplanned};
+        use ProviderVerdict::{Accepted, Invalid, PlanRejected};
         match (self, other) {
-            (Invalid(ours), Invalid(theirs)) | (Unplanned(ours), Unplanned(theirs)) => {
+            (Invalid(ours), Invalid(theirs)) | (PlanRejected(ours), PlanRejected(theirs)) => {
                 ours.is_subset(theirs)
             }
             (
@@ -55,8 +55,8 @@ impl ProviderVerdict {
                     ..
                 },
             ) => differences <= theirs,
-            (Accepted { .. }, _) | (Unplanned(_), Invalid(_)) => true,
-            (Invalid(_) | Unplanned(_), _) => false,
+            (Accepted { .. }, _) | (PlanRejected(_), Invalid(_)) => true,
+            (Invalid(_) | PlanRejected(_), _) => false,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::state::Facts;
 
 /// The most ways to parse one address that are tried. Only an address that repeats the word
 /// `module` has more.
-const MAX_READINGS: usize = 64;
+const MAX_PARSES: usize = 64;
 
 /// One `resource` or `data` block in one instance of a module.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -114,7 +114,7 @@ impl ResourceName {
 fn modules(steps: &[AttrStep]) -> Vec<Vec<(String, Option<AttrStep>)>> {
     let (mut found, mut open) = (Vec::new(), vec![(Vec::new(), steps)]);
     while !open.is_empty() {
-        for (calls, steps) in std::mem::take(&mut open).into_iter().take(MAX_READINGS) {
+        for (calls, steps) in std::mem::take(&mut open).into_iter().take(MAX_PARSES) {
             match steps {
                 [] => found.push(calls),
                 [word, name, rest @ ..] if *word == AttrStep::from("module") => {

@@ -43,16 +43,16 @@ impl<'a> ExportLayout<'a> {
             )
         });
         let read: Vec<_> = read.collect();
-        let certain = read.iter().filter(|(readings, _)| readings.len() == 1);
+        let certain = read.iter().filter(|(candidates, _)| candidates.len() == 1);
         let has_keys: HashMap<_, _> = certain.flat_map(|(it, _)| it[0].0.calls()).collect();
         let is_likely = |(name, _): &&InstanceName| {
             (name.calls()).all(|(call, keyed)| has_keys.get(&call).is_none_or(|it| *it == keyed))
         };
         let mut others = Vec::new();
-        for ((record, source), (readings, address)) in records.iter().zip(read) {
+        for ((record, source), (candidates, address)) in records.iter().zip(read) {
             let facts = &record.resource.facts;
-            let mut likely = readings.iter().filter(is_likely);
-            let name = likely.next().or(readings.first()).cloned();
+            let mut likely = candidates.iter().filter(is_likely);
+            let name = likely.next().or(candidates.first()).cloned();
             let written = |(name, key): &InstanceName| name.with_key(key.as_ref());
             (layout.ambiguous).extend(name.as_ref().map(written).zip(likely.next().map(written)));
             let placed = PlacedRecord {
@@ -61,7 +61,7 @@ impl<'a> ExportLayout<'a> {
                 provider: blocks.of(source, facts),
                 key: None,
             };
-            match name.filter(|it| layout.admits(&it.0, &placed)) {
+            match name.filter(|it| layout.can_join(&it.0, &placed)) {
                 Some(name) => layout.add(address, name, placed),
                 None => others.push((address, placed)),
             }
@@ -78,7 +78,7 @@ impl<'a> ExportLayout<'a> {
                 let name = (named(name), key.clone());
                 let is_free =
                     !layout.taken.contains(&name) || layout.names.get(&address) == Some(&name);
-                is_free && !written.contains(&name.0) && layout.admits(&name.0, &placed)
+                is_free && !written.contains(&name.0) && layout.can_join(&name.0, &placed)
             }));
             let renamed = (
                 placed.record.address.to_string(),
@@ -92,7 +92,7 @@ impl<'a> ExportLayout<'a> {
 
     /// Whether a record can join this resource, all of whose instances must share one provider
     /// block.
-    fn admits(&self, name: &ResourceName, placed: &PlacedRecord) -> bool {
+    fn can_join(&self, name: &ResourceName, placed: &PlacedRecord) -> bool {
         let first = self.resources.get(name).and_then(|all| all.first());
         first.is_none_or(|it| it.provider.without_key() == placed.provider.without_key())
     }

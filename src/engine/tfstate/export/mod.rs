@@ -21,7 +21,7 @@ use layout::{ExportLayout, PlacedRecord};
 
 /// The `terraform_version` to write: OpenTofu's first release, whose format has all that is written
 /// here.
-const WRITER: &str = "1.6.0";
+const TERRAFORM_VERSION: &str = "1.6.0";
 
 pub struct Export {
     /// The state's JSON, which holds every secret in the clear.
@@ -87,7 +87,7 @@ pub async fn export(
     let counted = outputs.len();
     let document = json!({
         "version": 4,
-        "terraform_version": WRITER,
+        "terraform_version": TERRAFORM_VERSION,
         "serial": serial.saturating_add(1),
         "lineage": lineage,
         "outputs": outputs,

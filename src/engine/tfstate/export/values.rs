@@ -15,7 +15,7 @@ pub fn is_plain(resource: &Resource) -> bool {
     let values = &resource.values;
     values.sensitive.is_empty()
         && values.imported_sensitive.is_empty()
-        && object_of(resource).dynamics != DynamicEncoding::Bare
+        && object_of(resource).dynamic_types != DynamicEncoding::Bare
 }
 
 /// An object's `attributes` and `sensitive_attributes`.
@@ -26,11 +26,11 @@ pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<J
     );
     let Some(schema) = schema else {
         return (
-            TfstateObject::wrapped(&object.value, &object.dynamics),
+            TfstateObject::wrapped(&object.value, &object.dynamic_types),
             Vec::new(),
         );
     };
-    let stored = TfstateObject::new(&object.value, &object.dynamics, ty);
+    let stored = TfstateObject::new(&object.value, &object.dynamic_types, ty);
     let mut paths = marks(&resource.values, &schema.block, &stored.bare);
     paths.extend(schema.block.paths_where(&stored.bare, &|it| it.sensitive));
     // An imported record lists a path into a dynamic value twice, with and without the wrapper's

@@ -33,13 +33,14 @@ pub fn describe(workspace: &Workspace, view: &StateView, opened: &OpenedPlan) ->
     report.review =
         workspace.block_on(Review::counting_approvals(&verdicts, edits, saved, state))?;
     let review = &report.review;
-    let rulings = verdicts
+    let outcomes = verdicts
         .0
         .iter()
         .zip(&review.verdicts)
         .map(|(verdict, reviewed)| {
             let mut judged = json!(VerdictView::new(verdict, redactor, None));
-            (judged["ruling"], judged["gist"]) = (json!(reviewed.ruling), json!(reviewed.gist()));
+            (judged["ruling"], judged["gist"]) =
+                (json!(reviewed.outcome), json!(reviewed.outcome_summary()));
             judged
         });
     let stale = report.applicability.iter().flat_map(|it| &it.reasons);
@@ -83,7 +84,7 @@ pub fn describe(workspace: &Workspace, view: &StateView, opened: &OpenedPlan) ->
         "outputs": flattened(outputs.collect()),
         "is_applied": is_applied,
         "nothing_to_judge": opened.document.has_nothing_to_judge(),
-        "verdicts": Vec::from_iter(rulings),
+        "verdicts": Vec::from_iter(outcomes),
         "summary": review.summary(),
         "approvals": review.approvals,
         "unjudged": unjudged,
