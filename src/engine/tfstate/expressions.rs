@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pravo_cue::format;
 
 use super::tree::Scope;
-use crate::model::{Address, AttrPath, Value};
+use crate::model::{Address, AttrPath, AttrStep, Value};
 
 const SECRETS: &str = "_secrets";
 /// The minimum length of a string that can become a reference. A shorter one is too likely to match
@@ -104,54 +104,85 @@ impl WriteTarget<'_> {
 impl ExpressionWriter<'_> {
     /// The fields of a struct, one a line.
     pub fn fields(&mut self, target: &mut WriteTarget, value: &Value, path: &AttrPath) -> String {
-        let fields = value.as_map().into_iter().flatten();
-        let lines = fields.map(|(name, field)| {
-            let field = self.expression(target, field, &path.child(&**name));
-            format!("{}: {field}\n", self.scope.inner_label(name))
-        });
-        lines.collect()
+        self.lines(target, value, Some(path))
     }
 
+    /// A sensitive value goes to the secrets file whole, since its keys are secret too.
     pub fn expression(
         &mut self,
         target: &mut WriteTarget,
         value: &Value,
         path: &AttrPath,
     ) -> String {
-        let literal = match value {
-            Value::Null | Value::Unknown => return "null".to_owned(),
-            Value::Map(fields) if fields.is_empty() => return "{}".to_owned(),
-            Value::Map(_) => return format!("{{\n{}}}", self.fields(target, value, path)),
-            Value::List(_) => {
-                let elements = value
-                    .children()
-                    .map(|(step, element)| self.expression(target, element, &path.child(step)));
-                return format!("[{}]", elements.collect::<Vec<_>>().join(", "));
-            }
-            Value::Bool(flag) => flag.to_string(),
-            Value::Number(number) => number.to_string(),
-            Value::String(text) => {
-                if let Some(origin) = self.origins.of(text, target) {
-                    return target.refer_to(origin);
-                }
-                format::quote(text)
-            }
+        let is_sensitive = (target.sensitive.iter()).any(|marked| path.starts_with(marked));
+        let reveals_nothing = match value {
+            Value::String(text) => self.origins.of(text, target).is_some(),
+            Value::Bool(_) | Value::Number(_) => false,
+            _ => value.children().next().is_none(),
         };
-        if !target
-            .sensitive
-            .iter()
-            .any(|marked| path.starts_with(marked))
-        {
-            return literal;
+        if !is_sensitive || reveals_nothing {
+            return self.write(target, value, Some(path));
         }
-        let secret = value
-            .as_str()
-            .and_then(|text| self.interpolate_secret(target, text));
-        let secret = secret.unwrap_or(literal);
+        let secret = self.write(target, value, None);
         let key = format::quote(&format!("{}.{path}", target.address));
         self.secrets
             .push(format!("{SECRETS}: {key}: {secret} @pravo(sensitive)"));
         format!("{SECRETS}.{key}")
+    }
+
+    /// `path` is that of a value in the public file, and `None` within the secrets file.
+    fn write(
+        &mut self,
+        target: &mut WriteTarget,
+        value: &Value,
+        path: Option<&AttrPath>,
+    ) -> String {
+        match value {
+            Value::Null | Value::Unknown => "null".to_owned(),
+            Value::Map(fields) if fields.is_empty() => "{}".to_owned(),
+            Value::Map(_) => format!("{{\n{}}}", self.lines(target, value, path)),
+            Value::List(_) => {
+                let elements = value.children();
+                let elements = elements.map(|(step, it)| self.member(target, it, path, step));
+                format!("[{}]", elements.collect::<Vec<_>>().join(", "))
+            }
+            Value::Bool(flag) => flag.to_string(),
+            Value::Number(number) => number.to_string(),
+            Value::String(text) => match self.origins.of(text, target) {
+                Some(origin) => target.refer_to(origin),
+                None if path.is_some() => format::quote(text),
+                None => {
+                    (self.interpolate_secret(target, text)).unwrap_or_else(|| format::quote(text))
+                }
+            },
+        }
+    }
+
+    fn lines(
+        &mut self,
+        target: &mut WriteTarget,
+        value: &Value,
+        path: Option<&AttrPath>,
+    ) -> String {
+        let fields = value.as_map().into_iter().flatten();
+        let lines = fields.map(|(name, field)| {
+            let field = self.member(target, field, path, AttrStep::from(&**name));
+            format!("{}: {field}\n", self.scope.inner_label(name))
+        });
+        lines.collect()
+    }
+
+    fn member(
+        &mut self,
+        target: &mut WriteTarget,
+        value: &Value,
+        parent: Option<&AttrPath>,
+        step: AttrStep,
+    ) -> String {
+        match parent {
+            Some(parent) => self.expression(target, value, &parent.child(step)),
+            None => self.write(target, value, None),
+        }
     }
 
     /// The text as an interpolation, if another object's secret is part of it.

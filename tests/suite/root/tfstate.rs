@@ -130,6 +130,34 @@ fn the_first_plan_of_the_starter_changes_nothing() {
 }
 
 #[test]
+fn the_keys_of_a_sensitive_map_stay_out_of_the_starter() {
+    let root = need!(beside_tofu(&["null"]));
+    root.write(
+        "main.tf",
+        r#"
+        resource "terraform_data" "a" {}
+        resource "terraform_data" "b" {
+          triggers_replace = sensitive({ hunter2 = terraform_data.a.id, plain = "text" })
+        }
+        output "o" {
+          value     = { hunter3 = [1, 2] }
+          sensitive = true
+        }
+        "#,
+    );
+    tofu(&root, "init").succeeds();
+    tofu(&root, "apply -auto-approve").succeeds();
+    root.run("state import-tfstate terraform.tfstate --write main.cue")
+        .succeeds()
+        .says("No changes.")
+        .never_says("hunter");
+    let (public, secret) = (root.read("main.cue"), root.read("main_secrets.cue"));
+    assert!(!public.contains("hunter"), "{public}");
+    assert!(secret.contains("hunter2") && secret.contains("hunter3"));
+    root.run("plan --detailed-exitcode").succeeds();
+}
+
+#[test]
 fn an_estate_moves_in_stages() {
     let scratch = need!(sample_estate());
     scratch
