@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tonic::transport::{Channel, Endpoint};
 
 use super::process::{LogSink, Process};
-use super::{EXIT_TIMEOUT, Protocol};
+use super::{EXIT_TIMEOUT, LaunchOptions, Protocol};
 use crate::providers::error::indented;
 
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -79,13 +79,13 @@ pub enum StartError {
 pub async fn connect(
     name: &str,
     executable: &Path,
-    directory: &Path,
+    launch: &LaunchOptions,
     log: Option<LogSink>,
 ) -> Result<(Process, Protocol, Channel), StartError> {
     let sockets = socket_folder()?;
     let mut command = Command::new(executable);
     command
-        .current_dir(directory)
+        .current_dir(&launch.directory)
         .env("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", sockets.path());
@@ -98,16 +98,18 @@ pub async fn connect(
             executable: executable.to_owned(),
             cause,
         })?;
+    // A plugin has been sent nothing yet, but it can quote a secret from its environment.
+    let mask = |text: &str| launch.secrets.mask_with_fragments(text, &launch.secrets);
     let handshake_line = timeout(HANDSHAKE_TIMEOUT, handshake_line).await;
     let Ok(handshake_line) = handshake_line.map_err(|_| StartError::TimedOut)? else {
         let status = process.exit_within(EXIT_TIMEOUT).await;
-        let report = process.report().await;
+        let report = mask(&process.report().await);
         return Err(match status {
             Some(status) => StartError::Ended { status, report },
             None => StartError::ClosedOutput { report },
         });
     };
-    let (protocol, socket) = parse(&handshake_line)?;
+    let (protocol, socket) = parse(&handshake_line, mask)?;
     let channel = dial(socket.clone()).await?;
     // Old plugins put their socket elsewhere, so dropping our folder would not remove it.
     if fs_err::symlink_metadata(&socket).is_ok_and(|found| found.file_type().is_socket()) {
@@ -134,11 +136,14 @@ fn socket_folder() -> std::io::Result<tempfile::TempDir> {
 }
 
 /// Parses the handshake line, such as `1|5|unix|/folder/plugin123|grpc|`.
-fn parse(handshake_line: &str) -> Result<(Protocol, PathBuf), StartError> {
+fn parse(
+    handshake_line: &str,
+    mask: impl Fn(&str) -> String,
+) -> Result<(Protocol, PathBuf), StartError> {
     let fields: Vec<&str> = handshake_line.split('|').collect();
     let ["1", version, network, address, rest @ ..] = &fields[..] else {
         return Err(StartError::NotAPlugin(
-            handshake_line.chars().take(80).collect(),
+            mask(handshake_line).chars().take(80).collect(),
         ));
     };
     let protocol = match *version {

@@ -147,7 +147,7 @@ impl Plugin {
                 ))
             })
         });
-        let connected = handshake::connect(&name, executable, &launch.directory, log.clone()).await;
+        let connected = handshake::connect(&name, executable, launch, log.clone()).await;
         let (process, protocol, channel) = connected.map_err(|cause| Error::Start {
             provider: name.clone(),
             cause: cause.into(),

@@ -297,6 +297,27 @@ fn a_path_that_is_no_provider_says_why() {
 }
 
 #[test]
+fn a_provider_that_fails_to_start_cannot_print_a_secret() {
+    for failure in [
+        "echo \"got $TOKEN\" >&2; exit 3",
+        "echo \"got $TOKEN\"; exec sleep 60",
+    ] {
+        let mut fixture = Fixture::new(
+            "token: pravo.#Env & {name: \"TOKEN\", value: string @pravo(sensitive)}\n\
+             a: #Object & {name: token.value}",
+        );
+        let provider = TEST_PROVIDER.display();
+        fixture.write_provider(&format!(
+            "[ -z \"$TOKEN\" ] && exec '{provider}'\n{failure}"
+        ));
+        fixture.run("init").succeeds();
+        fixture.set("TOKEN", "hunter2hunter2");
+        let ran = fixture.run("plan").exits(1);
+        ran.says("got (sensitive)").never_says("hunter2");
+    }
+}
+
+#[test]
 fn a_root_that_does_not_parse_or_names_no_provider_is_refused() {
     let scratch = Scratch::new();
     scratch.write("main.cue", "package main\na: {\n");
