@@ -35,6 +35,10 @@ impl FollowedReferences {
         self.has_acyclic_conjunct |= !conjunct.cyclic;
     }
 
+    pub fn has_one_source(&self) -> bool {
+        self.sources.entries().len() == 1
+    }
+
     /// The first repeated reference that is still waiting.
     pub fn first_repeat(&self) -> Option<Conjunct> {
         self.repeats.first().map(|&(via, _)| via)
@@ -94,6 +98,10 @@ impl Evaluator {
             self.redeclare_if_orphan(target);
         }
         self.stack[frame].copies.first.get_or_insert(target);
+        if let Some(start) = self.skip_chain(frame, via, target) {
+            target = start;
+            self.redeclare_if_orphan(target);
+        }
         if !is_new && self.trails.loops(via.trail, target, at)
             || target == self.vertices.canonical(at)
         {
@@ -340,9 +348,11 @@ impl Evaluator {
     /// Stores in the finished vertex which targets it copied, and whether it is only an alias.
     pub(super) fn record_copies(&mut self, frame: usize) {
         let work = &self.stack[frame];
-        if work.copies.sources.entries().is_empty() {
+        let Some(&(first_target, ())) = work.copies.sources.entries().first() else {
             return;
-        }
+        };
+        self.record_chain(work.vertex, first_target);
+        let work = &self.stack[frame];
         let own = &self.vertices[work.vertex];
         // Recording aliases lets references skip them, which keeps a long chain of them linear.
         let is_alias = match own.conjuncts.as_slice() {

@@ -15,6 +15,7 @@ use super::env::EnvId;
 use super::fault::{Fault, Unknown, ValueOrigin};
 use super::fields::{Literals, PatternConstraint};
 use super::flow::InputLink;
+use super::shortcuts::Chain;
 use super::small_map::SmallMap;
 use super::taint::Taint;
 use crate::ir::{ExprId, Id, IdRange, Label};
@@ -159,6 +160,8 @@ pub struct VertexExtras {
     pub pending_check: Option<Arc<Fault>>,
     /// For a provisional candidate: the expressions that it has not evaluated yet.
     pub left_to_do: Vec<ExprId>,
+    /// Set if it only adds bounds to a constant disjunction, through a chain of references.
+    pub chain: Option<Arc<Chain>>,
 }
 
 /// The children of a vertex, in the order in which they were declared.

@@ -114,6 +114,13 @@ fn a_chain_of_definitions() {
 fn a_chain_that_adds_a_bound_at_each_link() {
     let (link, last) = ("_a$N: _a$P & >=$N", "x: _a$N & 9999");
     is_linear(100, numbered("_a0: int", link, last));
+    for first in [
+        "a0: *9999 | int",
+        "a0: *9999 | string",
+        "a0: *9999 | 9998 | 50",
+    ] {
+        is_linear(100, numbered(first, "a$N: a$P & >=$N", "x: a$N & !=1"));
+    }
 }
 
 #[test]
@@ -127,7 +134,6 @@ fn a_chain_of_lets_that_adds_a_field_at_each_link() {
 fn a_chain_whose_links_grow() {
     for (first, link, last) in [
         ("_a0: int", "_a$N: _a$P & !=$N", "x: _a$N & 0"),
-        ("a0: *9999 | int", "a$N: a$P & >=$N", ""),
         ("a0: n: 9999", "a$N: a$P & {n: >=$N}", ""),
         ("_a0: {}", "_a$N: _a$P & {f$N: 1}", "x: _a$N"),
     ] {

@@ -1,9 +1,10 @@
 //! Fast paths that answer from the shape of the code, with little or no expansion.
 //!
-//! A shortcut never reports a fault. Where it cannot tell that all is well it declines, and the
+//! A shortcut reports no fault itself. Where it cannot tell that all is well it declines, and the
 //! general path does the work and reports the error. `tests` checks that the two give the same
 //! answers.
 
+mod chains;
 mod output;
 mod scalars;
 mod tags;
@@ -12,6 +13,8 @@ mod tests;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+pub use chains::Chain;
 
 use super::constraint::Predicate;
 use super::vertex::VertexId;

@@ -65,7 +65,7 @@ impl Evaluator {
 
     /// Whether an expression is constant. An arm may also be a struct or a list, which an atom
     /// rules out without evaluating it. A disjunction sets `has_choice`.
-    fn is_constant(&self, id: ExprId, is_arm: bool, has_choice: &mut bool) -> bool {
+    pub(super) fn is_constant(&self, id: ExprId, is_arm: bool, has_choice: &mut bool) -> bool {
         let code = self.code();
         match code.expr(id) {
             Expr::Type(_) | Expr::Constant(_) => true,

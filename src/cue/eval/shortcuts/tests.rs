@@ -125,6 +125,55 @@ fn many_unions_program() -> impl Strategy<Value = String> {
         .prop_map(|(unions, given)| format!("{}x: {{{given}}}\n", unions.concat()))
 }
 
+/// A chain of links over one value, which is mostly a disjunction, and other uses of its links.
+fn chain_program() -> impl Strategy<Value = String> {
+    let start = prop_oneof![
+        1 => scalar(),
+        4 => select(&[
+            "*5 | int",
+            "*1 | 2 | 5 | 9",
+            "*(*1 | 5) | number",
+            "(*1 | 2 | 5) & (1 | *2 | 5)",
+            "*5 | string | {}",
+            "*5 | int @pravo(sensitive)",
+            "*_one | int",
+        ][..]).prop_map(str::to_owned),
+    ];
+    let harmless = select(
+        &[
+            "",
+            " & int",
+            " & <100",
+            " & <=50",
+            " & >0",
+            " & !=7",
+            " & !=null",
+        ][..],
+    );
+    let other = select(
+        &[
+            " & >1",
+            " & !=2",
+            " & <5",
+            " & 5",
+            " & (*2 | int)",
+            " & a0",
+            " & (*a0 | 2)",
+            " & >=5 & <=5",
+        ][..],
+    );
+    let links = prop::collection::vec(prop_oneof![12 => harmless, 1 => other], 10..24);
+    (start, links, any::<bool>()).prop_map(|(start, links, is_reversed)| {
+        let link = |(at, bound)| format!("a{}: a{at}{bound}\n", at + 1);
+        let mut lines = Vec::from_iter(links.iter().enumerate().map(link));
+        if is_reversed {
+            lines.reverse();
+        }
+        let (lines, last) = (lines.concat(), links.len());
+        format!("_one: 1\n_either: *1 | \"a\"\na0: {start}\n{lines}x: a{last} & (*a9 | 5)\ny: a{last} | 0\n")
+    })
+}
+
 /// The export and the value with its constraints, or their errors.
 type Answers = [Result<String, String>; 2];
 
@@ -203,4 +252,13 @@ fn tagged_unions_mean_what_they_do_on_the_general_path() {
 #[test]
 fn running_ahead_through_unions_gives_what_trying_each_does() {
     agree(many_unions_program(), with_and_without);
+}
+
+/// An error in a long chain cites fewer of its references, so only its presence is compared.
+#[test]
+fn skipping_the_links_of_a_chain_gives_what_copying_each_does() {
+    agree(chain_program(), |text| {
+        let (quick, general, is_taken) = with_and_without(text);
+        (quick.map(Result::ok), general.map(Result::ok), is_taken)
+    });
 }
