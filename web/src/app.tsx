@@ -53,7 +53,7 @@ export function App() {
   };
   const showHelp = () => help.current?.showModal();
   const go = (there: Route) => {
-    // A tab's link that kept the focus would take the next Enter.
+    // If a tab's link kept the focus, the next Enter would follow that link.
     (document.activeElement as HTMLElement | null)?.blur();
     navigate(there);
   };

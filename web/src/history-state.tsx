@@ -40,37 +40,37 @@ export function useHistoryState<T>(name: string, initial: T): [T, (value: T) => 
  * position is reached or the user acts.
  */
 export function useScrollRestoration(name: string, element: RefObject<HTMLElement | null>): void {
-  const [fullName, step] = [useName(name), historyEntryId()];
-  const lastStep = useRef(step);
+  const [fullName, entryId] = [useName(name), historyEntryId()];
+  const lastEntryId = useRef(entryId);
   useLayoutEffect(() => {
     const box = element.current;
     if (!box) return;
-    if (lastStep.current !== step) box.scrollTo(0, 0);
-    lastStep.current = step;
-    let sought = getHistoryValue(fullName) as { left: number; top: number } | undefined;
+    if (lastEntryId.current !== entryId) box.scrollTo(0, 0);
+    lastEntryId.current = entryId;
+    let target = getHistoryValue(fullName) as { left: number; top: number } | undefined;
     const stop = () => {
-      sought = undefined;
+      target = undefined;
       observer.disconnect();
     };
-    const seek = () => {
-      if (sought) box.scrollTo(sought);
-      if (!sought || Math.hypot(box.scrollLeft - sought.left, box.scrollTop - sought.top) < 1)
+    const restore = () => {
+      if (target) box.scrollTo(target);
+      if (!target || Math.hypot(box.scrollLeft - target.left, box.scrollTop - target.top) < 1)
         stop();
     };
-    const note = () => {
-      if (!sought && step === historyEntryId())
+    const save = () => {
+      if (!target && entryId === historyEntryId())
         setHistoryValue(fullName, { left: box.scrollLeft, top: box.scrollTop });
     };
-    const observer = new MutationObserver(seek);
+    const observer = new MutationObserver(restore);
     observer.observe(box, { childList: true, subtree: true });
-    seek();
+    restore();
     const listening = new AbortController();
     const options = { signal: listening.signal, passive: true };
-    for (const act of ["wheel", "pointerdown", "keydown"]) addEventListener(act, stop, options);
-    box.addEventListener("scroll", note, options);
+    for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, stop, options);
+    box.addEventListener("scroll", save, options);
     return () => {
       stop();
       listening.abort();
     };
-  }, [fullName, step, element]);
+  }, [fullName, entryId, element]);
 }

@@ -8,7 +8,8 @@ export function useKeys(actions: Record<string, () => void>): void {
   useLayoutEffect(() => {
     const press = (event: KeyboardEvent) => {
       const action = latest.current[event.key];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey || isTaken(event)) return;
+      if (!action || event.ctrlKey || event.metaKey || event.altKey || isHandledByTarget(event))
+        return;
       event.preventDefault();
       action();
     };
@@ -18,7 +19,7 @@ export function useKeys(actions: Record<string, () => void>): void {
 }
 
 /** Whether the focused element handles this key itself. */
-function isTaken(event: KeyboardEvent): boolean {
+function isHandledByTarget(event: KeyboardEvent): boolean {
   // The editor is in a shadow root, which hides it from `event.target`.
   const [target] = event.composedPath();
   if (!(target instanceof HTMLElement)) return false;

@@ -8,9 +8,9 @@ type Parameter =
   | "view"
   /** A policy's name. */
   | "pol"
-  /** The number of its version that is open. */
+  /** The number of the policy version that is open. */
   | "v"
-  /** Set in the studio. */
+  /** Set if the studio is open. */
   | "ps"
   /** The number of the version that the studio starts from, or the name of an example. */
   | "from"
@@ -18,22 +18,27 @@ type Parameter =
   | "on"
   /** Set if the studio shows that target's document. */
   | "doc"
+  /** A resource's address. */
   | "res"
+  /** The text in the search field. */
   | "q"
+  /** A plan's key. */
   | "plan"
+  /** A transaction's id. */
   | "txn";
 
 export type Route = { [name in Parameter]?: string | undefined };
 
 const CHANGED = "routechange";
 
-/** Limits rewrites of the URL. Browsers ignore or refuse them at the rate of a held key. */
-const BURST = { writes: 2, ms: 1000 };
+/** Throttles URL updates, which browsers refuse if they come as fast as a held key repeats. */
+const URL_THROTTLE = { writes: 2, ms: 1000 };
 
 interface HistoryEntry {
   id: string;
   /** The URL may briefly lag behind this, so a reload starts from here. */
   route: Route;
+  /** The values of `useHistoryState` and the scroll positions, by name. */
   kept: Record<string, unknown>;
 }
 
@@ -51,7 +56,10 @@ function newEntry(route: Route): HistoryEntry {
   return { id: crypto.randomUUID(), route, kept: {} };
 }
 
-/** A browser forgets the entry's id if the URL is rewritten during a reload. */
+/**
+ * Whether the page was reloaded. The entry's id may then be missing, since a browser forgets it if
+ * the URL is rewritten during the reload.
+ */
 function isReload(): boolean {
   const [load] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   return load?.type === "reload";
@@ -95,12 +103,12 @@ export function navigate(route: Route): void {
 export function updateRoute(changes: Route): void {
   show({ ...entry.route, ...changes });
   recentWrites += 1;
-  if (recentWrites <= BURST.writes) syncUrl();
+  if (recentWrites <= URL_THROTTLE.writes) syncUrl();
   if (recentWrites > 1) return;
   setTimeout(() => {
     recentWrites = 0;
     syncUrl();
-  }, BURST.ms);
+  }, URL_THROTTLE.ms);
 }
 
 export function getHistoryValue(name: string): unknown {

@@ -37,10 +37,10 @@ export function readHistoryEntry<T>(id: unknown): T | null {
   }
 }
 
-export function writeHistoryEntry(id: string, step: unknown): void {
+export function writeHistoryEntry(id: string, entry: unknown): void {
   try {
     try {
-      sessionStorage.setItem(`step ${id}`, JSON.stringify(step));
+      sessionStorage.setItem(`step ${id}`, JSON.stringify(entry));
     } catch {
       // Storage is full. There is no way to tell which entries are obsolete, so all are cleared.
       sessionStorage.clear();

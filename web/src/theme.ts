@@ -1,4 +1,4 @@
-// Light or dark: the system's, until the user chooses the other.
+// The light or dark theme. It follows the system's setting until the user chooses the other one.
 
 import { readStored, writeStored } from "./storage";
 

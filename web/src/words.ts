@@ -36,37 +36,37 @@ export function duration(seconds: number): string {
  * Normalizes text for searching. People omit the quotes in `teams."web-3"`, but a pasted address
  * has them.
  */
-function bare(text: string): string {
+function normalize(text: string): string {
   return text.replaceAll('"', "").toLowerCase();
 }
 
 export function wordsOf(search: string): string[] {
-  return bare(search).split(/\s+/).filter(Boolean);
+  return normalize(search).split(/\s+/).filter(Boolean);
 }
 
-/** Whether every word of a search is somewhere in these texts. */
+/** Returns a function that tells whether every word of `search` occurs in the given texts. */
 export function matcher(search: string): (...texts: string[]) => boolean {
   const words = wordsOf(search);
   return (...texts) => {
     if (words.length === 0) return true;
-    const whole = bare(texts.join(" "));
+    const whole = normalize(texts.join(" "));
     return words.every((word) => whole.includes(word));
   };
 }
 
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** In the order of their names, without quotes, and with `web-2` before `web-10`. */
+/** Sorts items by name, ignoring quotes and case, and with `web-2` before `web-10`. */
 export function sortedBy<T>(items: Iterable<T>, nameOf: (item: T) => string): T[] {
-  const named = Array.from(items, (item) => ({ item, name: bare(nameOf(item)) }));
+  const named = Array.from(items, (item) => ({ item, name: normalize(nameOf(item)) }));
   return named.sort((a, b) => collator.compare(a.name, b.name)).map(({ item }) => item);
 }
 
-const UNSEEN = /[\p{Cc}\p{Bidi_Control}\u00a0\u00ad\u2000-\u200b\u2060-\u2064\ufeff]/gu;
+const INVISIBLE = /[\p{Cc}\p{Bidi_Control}\u00a0\u00ad\u2000-\u200b\u2060-\u2064\ufeff]/gu;
 
 /** Escapes control and bidirectional characters, which could hide or reorder text. */
 export function escapeInvisible(text: string): string {
-  return text.replace(UNSEEN, (character) =>
+  return text.replace(INVISIBLE, (character) =>
     "\n\t".includes(character)
       ? character
       : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -84,7 +84,7 @@ test("Try on plans opens the rule, and an edit changes the verdict", () =>
     await page.getByRole("link", { name: "Try on plans" }).click();
     await reads(option(page, "add.plan"), /holds$/);
     await reads(option(page, "Resources"), /holds$/);
-    await reads(page.locator(".desk footer code"), "sha256:d0fce23004ba");
+    await reads(page.locator(".editor-pane footer code"), "sha256:d0fce23004ba");
 
     await editor(page).locator(".cm-line").nth(4).click();
     for (const key of [

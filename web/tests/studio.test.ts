@@ -181,7 +181,7 @@ studio("ps=1&from=blank", "a rule of the pack is completed, judged and copied", 
   root.run("validate");
   assert.match(root.run("plan"), /keep/);
   const digest = createHash("sha256").update(root.run("eval -e keep.rule --raw")).digest("hex");
-  await reads(page.locator(".desk footer code"), `sha256:${digest.slice(0, 12)}`);
+  await reads(page.locator(".editor-pane footer code"), `sha256:${digest.slice(0, 12)}`);
 });
 
 studio("ps=1&pol=small_steps", "a draft outlasts a tab, and changes to its rule", async (page) => {
@@ -197,13 +197,13 @@ studio("ps=1&pol=small_steps", "a draft outlasts a tab, and changes to its rule"
   await second.close();
   await page.reload();
   await hasRule(page, draft);
-  await reads(page.locator(".desk option:checked"), "warn", "recheck");
+  await reads(page.locator(".editor-pane option:checked"), "warn", "recheck");
 
   await page.getByRole("link", { name: "Policies" }).click();
   await reads(option(page, "small_steps"), /small_steps draft in force/);
   await page.getByRole("link", { name: "Open it in the studio" }).click();
 
-  const notice = page.locator(".desk").getByRole("note");
+  const notice = page.locator(".editor-pane").getByRole("note");
   root.edit("policy.cue", "<=8", "<=2");
   await comeBack(page);
   await notice.getByText("What changed").click();
@@ -223,7 +223,7 @@ studio("ps=1&pol=small_steps", "a draft outlasts a tab, and changes to its rule"
   await button(page, "Close").click();
   await comeBack(page);
   await button(page, "Go on from the declared rule").click();
-  await reads(page.locator(".desk option:checked"), "warn", "recheck");
+  await reads(page.locator(".editor-pane option:checked"), "warn", "recheck");
   await reads(button(page, "Discard edits"));
 });
 

@@ -222,7 +222,7 @@ view("ps=1", "every example is a usable rule", async (page) => {
   const examples = page.locator("optgroup[label=Examples] option").filter({ hasNotText: "Blank" });
   await examples.first().waitFor({ state: "attached" });
   for (const label of await examples.allTextContents()) {
-    const digest = page.locator(".desk footer code");
+    const digest = page.locator(".editor-pane footer code");
     const before = await digest.innerText();
     await page.getByLabel("Start from").selectOption({ label });
     await eventually(async () => assert.notEqual(await digest.innerText(), before));

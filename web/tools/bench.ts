@@ -85,7 +85,7 @@ function painted(page: Page, selector: string): Promise<number> {
 /** From a key that changes the rule until its verdict has been painted. */
 async function timeEdit(page: Page): Promise<number> {
   const watch = await page.evaluateHandle(() => {
-    const digest = () => document.querySelector(".desk footer code")?.textContent;
+    const digest = () => document.querySelector(".editor-pane footer code")?.textContent;
     const before = digest();
     const pressed = new Promise<Event>((resolve) =>
       addEventListener("keydown", resolve, { capture: true, once: true }),

@@ -40,23 +40,23 @@ export function useFetch<Path extends keyof ApiResponses>(
   query: Query = {},
   attempt = 0,
 ): FetchState<ApiResponses[Path]> {
-  const question = String(new URLSearchParams(query));
+  const queryString = String(new URLSearchParams(query));
   const epoch = useContext(Epoch);
-  const [fetched, setFetched] = useState<FetchState<ApiResponses[Path]> & { question?: string }>(
+  const [fetched, setFetched] = useState<FetchState<ApiResponses[Path]> & { queryString?: string }>(
     {},
   );
   useLayoutEffect(() => {
     const controller = new AbortController();
     const settle = (outcome: FetchState<ApiResponses[Path]>) => {
-      if (!controller.signal.aborted) setFetched({ question, ...outcome });
+      if (!controller.signal.aborted) setFetched({ queryString, ...outcome });
     };
-    fetchApi(path, question, { signal: controller.signal }).then(
+    fetchApi(path, queryString, { signal: controller.signal }).then(
       (data) => settle({ data }),
       (failure) => settle({ error: messageOf(failure) }),
     );
     return () => controller.abort();
-  }, [path, question, epoch, attempt]);
-  return fetched.question === question ? fetched : {};
+  }, [path, queryString, epoch, attempt]);
+  return fetched.queryString === queryString ? fetched : {};
 }
 
 /**
@@ -66,9 +66,9 @@ export function useFetch<Path extends keyof ApiResponses>(
 export function usePage<Path extends keyof ApiResponses>(
   path: Path,
   query: Query,
-): FetchState<ApiResponses[Path]> & { isBehind: boolean } {
+): FetchState<ApiResponses[Path]> & { isStale: boolean } {
   const fetched = useFetch(path, query);
   const last = useRef(fetched);
   if (fetched.data || fetched.error) last.current = fetched;
-  return { ...last.current, isBehind: last.current !== fetched };
+  return { ...last.current, isStale: last.current !== fetched };
 }

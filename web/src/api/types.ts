@@ -3,6 +3,7 @@
 export interface Overview {
   root: string;
   state: string;
+  /** A digest that changes whenever the state, a stored plan, an approval or a plan file does. */
   news: string;
   sealed: boolean;
   identity: string | null;
@@ -10,9 +11,11 @@ export interface Overview {
   warnings: string[];
 }
 
+/** An attribute value that has no members to list. A secret arrives as `withheld`. */
 export type Leaf =
   { kind: "string" | "literal"; text: string } | { kind: "null" | "unknown" | "withheld" };
 
+/** One line of a text diff. */
 export interface Line {
   sign: "+" | "-" | " ";
   text: string;
@@ -22,22 +25,26 @@ export interface Line {
   folded?: boolean;
 }
 
+/** One attribute in a table of values. */
 export interface Row {
   path: string;
   before?: Leaf;
   after?: Leaf;
   mark: "same" | "added" | "removed" | "changed";
   folded: boolean;
+  /** Whether the change to this attribute forces a replacement. */
   forces: boolean;
   lines?: Line[];
 }
 
+/** A policy's settings other than its rule. */
 export interface Terms {
   level: "deny" | "warn" | "dryrun";
   on_unknown: "refuse" | "recheck" | "warn";
   waivers: { addr: string; until: string; reason: string }[];
 }
 
+/** One version of a policy, as the state holds it. */
 export interface Version {
   seq: number;
   digest: string;
@@ -82,6 +89,7 @@ export interface PolicyList {
   policies: Policy[];
   applies_judged: number;
   root_error: string | null;
+  /** Why the history of the policies fails verification, if it does. */
   untrusted: string | null;
 }
 
@@ -90,6 +98,7 @@ export interface Resource {
   type: string;
   mode: string;
   provider: string;
+  /** Conditions that need attention, such as "tainted" or "deposed". */
   marks: string[];
   dependencies: string[];
 }
@@ -110,6 +119,7 @@ export interface ListedPlan {
   kind: "stored" | "file" | "dropped";
   name: string;
   status?: string | null;
+  /** What sort of file it is, in words. */
   form?: string;
   summary?: { add: number; change: number; destroy: number };
   author?: string;
@@ -122,7 +132,7 @@ export interface ListedPlan {
 export type VerdictStatus = "holds" | "waived" | "undecided" | "violated" | "abandoned";
 
 /** A range in a rule's text. The offsets count bytes of UTF-8. */
-export interface Place {
+export interface RuleRange {
   line: number;
   from: number;
   to: number;
@@ -135,9 +145,10 @@ export interface Finding {
   path: string;
   message: string;
   note?: string;
-  place: Place | null;
+  place: RuleRange | null;
 }
 
+/** What an apply would do about a verdict. */
 export type Consequence =
   "passes" | "counted" | "warned" | "rechecked" | "may_read_secret" | "reads_secret" | "refused";
 
@@ -156,7 +167,7 @@ export type PolicyOutcome =
   "satisfied" | "waived" | "rechecked" | "dry_run" | "warned" | "awaits_approvals" | "refused";
 
 /** A change without its values. */
-export interface Entry {
+export interface ChangeSummary {
   addr: string;
   action: string;
   protected: boolean;
@@ -166,6 +177,7 @@ export interface Entry {
 export interface Approvals {
   count: string;
   is_met: boolean;
+  /** A sentence that says which approvals are required. */
   demand: string;
   given: [name: string, whyItDoesNotCount: string | null][];
 }
@@ -173,6 +185,7 @@ export interface Approvals {
 export interface PolicyEdit {
   name: string;
   effect: string;
+  /** The words that follow the policy's name, such as "will be added". */
   predicate: string;
   old_terms: Terms | null;
   terms: Terms | null;
@@ -194,10 +207,11 @@ export interface PlanDetail {
   hints: string[];
   policy_edits: PolicyEdit[];
   /** The changes that are more than a plain create, update, replacement or destroy. */
-  notable: Entry[];
+  notable: ChangeSummary[];
   outputs: Row[];
   is_applied: boolean;
   nothing_to_judge: boolean;
+  /** `gist` is a few words that sum up the `ruling`. */
   verdicts: (Verdict & { ruling: PolicyOutcome; gist: string })[];
   summary: string | null;
   approvals: Approvals[];
@@ -206,7 +220,7 @@ export interface PlanDetail {
 
 export type ChangeListItem = [addr: string, type: string, action: string];
 
-export interface Change extends Entry {
+export interface Change extends ChangeSummary {
   warnings: string[];
   rows: Row[];
 }
@@ -278,7 +292,7 @@ export interface PlannedChange {
 export interface DraftError {
   message: string;
   hint: string | null;
-  place: Place | null;
+  place: RuleRange | null;
 }
 
 export interface TargetResult {
@@ -293,6 +307,7 @@ export interface DraftResult {
   results: Record<string, TargetResult>;
 }
 
+/** The type of a value in the judged document, as far as completion needs it. */
 export interface Shape {
   type: string;
   doc?: string;

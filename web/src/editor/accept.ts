@@ -31,8 +31,8 @@ export function withEdit(option: Completion, edit: Edit | undefined): Completion
 }
 
 /**
- * People press Enter at the end of a line without looking at the list. So it accepts only a
- * completion that they have selected, or one that extends an unfinished word.
+ * Handles Enter. People often press it without looking at the list, so it accepts a completion only
+ * if they have selected one, or if the first one extends an unfinished word.
  */
 function enter(view: EditorView): boolean {
   const { state } = view;

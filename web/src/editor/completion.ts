@@ -9,8 +9,8 @@ import { type Context, contextAfter, ELEMENT, type Path, type Scope, scopesOf } 
 import { addDeclaration, addImport, declaredAt, headerOf, nameOf } from "./declarations";
 
 /** The keys whose shape depends on the resource's type. */
-const SIDES = ["before", "after", "values"];
-/** With no guard on the type, the attributes of this many of the types in use are offered. */
+const VALUE_KEYS = ["before", "after", "values"];
+/** If no guard names a type, attributes are offered from at most this many of the types in use. */
 const MAX_TYPES = 12;
 const WORDS = "if for in let import true false null _ string bytes int float number bool".split(
   " ",
@@ -32,13 +32,13 @@ export function completion(names: CompletionNames): CompletionSource {
     const quoted = /\\\([^)]*$/.test(code) ? undefined : code.match(/"([^"]*)$/)?.[1];
     const word = quoted ?? line.match(/[\w$#]*$/)?.[0] ?? "";
     if (quoted === undefined && /^\d/.test(word)) return null;
-    const stem = before.slice(0, pos - word.length);
-    const context = contextAfter(quoted === undefined ? stem : stem.slice(0, -1));
-    const completer = new Completer(names, context, schemaOf, stem, state.sliceDoc(pos));
+    const textBefore = before.slice(0, pos - word.length);
+    const context = contextAfter(quoted === undefined ? textBefore : textBefore.slice(0, -1));
+    const completer = new Completer(names, context, schemaOf, textBefore, state.sliceDoc(pos));
     const options = await (quoted === undefined
       ? completer.names(explicit || word !== "")
       : completer.strings());
-    return { from: stem.length, options, validFor: /^[\w$#/-]*$/ };
+    return { from: textBefore.length, options, validFor: /^[\w$#/-]*$/ };
   };
 }
 
@@ -52,20 +52,20 @@ class Completer {
     private readonly known: CompletionNames,
     private readonly context: Context,
     private readonly schemaOf: (type: string) => Promise<Shape[]>,
-    private readonly stem: string,
+    private readonly textBefore: string,
     private readonly rest: string,
   ) {
     this.scopes = scopesOf(context);
-    this.text = stem + rest;
+    this.text = textBefore + rest;
     this.imports = headerOf(this.text).imports;
   }
 
   /** The completions inside a string literal. */
   async strings(): Promise<Completion[]> {
-    const { stem } = this;
+    const { textBefore } = this;
     const offer = (labels: string[], boost = 0) => labels.map((label) => ({ label, boost }));
-    if (/\bimport\s*(\([^)]*|\w+\s+)?"$/.test(stem)) return offer(this.importPaths());
-    const compared = stem.match(/([\w.]+)\s*[=!]=\s*"$/)?.[1]?.split(".");
+    if (/\bimport\s*(\([^)]*|\w+\s+)?"$/.test(textBefore)) return offer(this.importPaths());
+    const compared = textBefore.match(/([\w.]+)\s*[=!]=\s*"$/)?.[1]?.split(".");
     const path = compared ? (await this.resolve(compared))?.path : this.here();
     if ((path?.length === 3 && path[2] === "type") || path?.[0] === "#types") {
       const inUse = this.known.types_in_use;
@@ -75,7 +75,7 @@ class Completer {
   }
 
   async names(isWanted: boolean): Promise<Completion[]> {
-    const selected = this.stem.match(/((?:[\w$#]+(?:\[[^\]]*\])*\.)+)$/)?.[1];
+    const selected = this.textBefore.match(/((?:[\w$#]+(?:\[[^\]]*\])*\.)+)$/)?.[1];
     if (selected) return this.members(selected.replace(/\[[^\]]*\]/g, `.${ELEMENT}`).split("."));
     if (!isWanted) return [];
     const words = WORDS.map((label) => ({ label, type: "keyword", boost: -2 }));
@@ -159,7 +159,7 @@ class Completer {
     const found: Completion[] = [];
     for (const scope of this.scopes.toReversed()) {
       if (scope.start === undefined) continue;
-      const declare = this.declarer(scope);
+      const declare = this.declarationEditsFor(scope);
       const fields = fieldsOf(await this.shapesAt(scope.path));
       found.push(...fields.map((field) => withEdit(optionOf(field), declare(field))));
     }
@@ -167,10 +167,10 @@ class Completer {
   }
 
   /**
-   * Returns a function that gives the edit which declares a field, if one is needed. A guard's body
-   * has the same path as the struct around it, so that struct gets the declaration.
+   * Returns a function that gives the edit to declare a field in this scope, unless it is declared
+   * already. Inside the body of a guard, the declaration goes into the struct around the guard.
    */
-  private declarer({ path }: Scope): (field: Field) => Edit | undefined {
+  private declarationEditsFor({ path }: Scope): (field: Field) => Edit | undefined {
     const same = this.scopes.filter((scope) => scope.path.join() === path.join());
     const start = same.find((scope) => scope.start !== undefined)?.start;
     const declared = new Set(same.flatMap((scope) => this.namesIn(scope)));
@@ -197,7 +197,10 @@ class Completer {
       }
       const field = fieldsOf(await this.shapesAt(scope.path)).find(([label]) => label === head);
       if (field && scope.start !== undefined) {
-        return { path: [...scope.path, ...reference], edit: this.declarer(scope)(field) };
+        return {
+          path: [...scope.path, ...reference],
+          edit: this.declarationEditsFor(scope)(field),
+        };
       }
     }
     return undefined;
@@ -207,7 +210,7 @@ class Completer {
     let shapes = path ? [this.known.plan] : [];
     for (const [depth, step] of (path ?? []).entries()) {
       shapes = shapes.flatMap(({ fields, element }) => fields?.[step] ?? element ?? []);
-      if (depth === 2 && shapes.length > 0 && SIDES.includes(step)) {
+      if (depth === 2 && shapes.length > 0 && VALUE_KEYS.includes(step)) {
         const narrowed = this.scopes.findLast(({ types }) => types.length > 0)?.types;
         const types = narrowed ?? this.known.types_in_use.slice(0, MAX_TYPES);
         shapes = (await Promise.all(types.map(this.schemaOf))).flat();

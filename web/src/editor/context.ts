@@ -1,5 +1,5 @@
-// Where the cursor is within the judged document. A rule that is being typed seldom parses, so
-// this goes by labels and brackets alone.
+// Works out which path of the judged document the cursor is at. A rule seldom parses while it is
+// being typed, so this looks only at labels and brackets.
 
 import { type Token, tokensOf } from "./tokens";
 
@@ -10,11 +10,11 @@ export type Path = string[];
 
 export interface Scope {
   path: Path;
-  /** The offset after its `{`, or 0 for the rule itself. A list or a clause has none. */
+  /** The offset after its `{`, or 0 for the rule itself. It is absent for a list or a clause. */
   start?: number;
-  /** The `policies` and `#KeepTypes` of `policies.#KeepTypes & {`. */
+  /** The package and definition that it is unified with, as in `policies.#KeepTypes & {`. */
   extends?: string[];
-  /** The names that `for` and `let` gave here, and what they stand for, as written. */
+  /** The names that `for` and `let` bind here, each with the reference that it stands for. */
   bound: Map<string, Path>;
   /** The resource types that a guard or a field has narrowed this scope to. */
   types: string[];
@@ -50,7 +50,7 @@ export function contextAfter(text: string): Context {
       context = { scopes: [...scopes, inner], labels: [], rest: [] };
     } else if (sign === "}" || sign === "]") {
       context = outer.pop() ?? context;
-      // A guard may hold a list of types.
+      // Keeps the strings of a list, since a guard may list the types that it applies to.
       if (sign === "]") context.rest.push({ ...token, text: "[" }, ...strings.splice(0));
       context.rest.push(token);
     } else if (sign === ":") {

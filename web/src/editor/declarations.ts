@@ -1,5 +1,5 @@
-// What a rule declares and imports, and the edits that add to that. A rule can read a key of the
-// document only where it declares it, so a name that is completed brings its declaration.
+// Reads what a rule declares and imports, and makes the edits that add to that. A rule can read a
+// key of the document only if it declares it, so completing a name also adds its declaration.
 
 import type { ChangeSpec, EditorState } from "@codemirror/state";
 import { tokensOf } from "./tokens";
@@ -23,7 +23,7 @@ export function declaredAt(text: string, start: number): Set<string> {
 interface Header {
   /** The path of each import, by its name in the rule. */
   imports: Map<string, string>;
-  /** The offset after the last of them, or after the package clause. */
+  /** The offset after the last import, or else after the package clause. */
   end: number;
 }
 
@@ -57,7 +57,7 @@ export function addImport(state: EditorState, path: string): ChangeSpec {
   return { from: state.doc.lineAt(end).to, insert: `\nimport "${path}"` };
 }
 
-/** Makes it the first member of the struct that begins at `start`. */
+/** Inserts `declaration` as the first member of the struct that begins at `start`. */
 export function addDeclaration(state: EditorState, start: number, declaration: string): ChangeSpec {
   if (start === 0) {
     const { end } = headerOf(state.doc.toString());

@@ -1,5 +1,5 @@
-// CodeMirror, in a shadow root. There it styles itself through constructed style sheets, so the
-// page's content security policy need allow no style element.
+// The rule editor. CodeMirror runs in a shadow root, where it uses constructed style sheets, so the
+// page's content security policy does not have to allow `<style>` elements.
 
 import {
   autocompletion,
@@ -25,7 +25,7 @@ import {
   placeholder,
 } from "@codemirror/view";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Place } from "../api/types";
+import type { RuleRange } from "../api/types";
 import { useKeys } from "../keys";
 import { completionKeys } from "./accept";
 import { cue, tokenColours } from "./language";
@@ -39,12 +39,12 @@ interface Props {
   text: string;
   onEdit: (text: string) => void;
   /**
-   * The marks, and the text that they were computed for. They are shown only while that is the
-   * text.
+   * The marks, and the text that they were computed for. They are applied only if that is the
+   * editor's current text.
    */
   marked: { text: string; marks: Mark[] } | undefined;
   /** The range to select and scroll to. Pass a new object to reveal the same range again. */
-  revealed: Place | undefined;
+  revealed: RuleRange | undefined;
   complete: CompletionSource | undefined;
 }
 

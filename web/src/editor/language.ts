@@ -12,7 +12,10 @@ const TAGS = COLOURED.map((kind) => ({ name: `syntax-${kind}`, tag: Tag.define()
 
 interface State {
   open: Nesting;
-  /** How many brackets each unfinished line left open. A line indents once, however many. */
+  /**
+   * For each level of indentation, the number of its brackets that are still open. A line adds one
+   * level, however many brackets it opens.
+   */
   levels: number[];
   isLineOpen: boolean;
 }
@@ -50,10 +53,12 @@ function countBracket(token: string, state: State): void {
   }
 }
 
-/** For text in the page, whose style sheet has these classes. */
+/** Highlights code outside the editor, with classes from the page's style sheet. */
 export const tokenClasses = tagHighlighter(TAGS.map(({ name, tag }) => ({ tag, class: name })));
 
-/** For the editor, which inherits only the variables. */
+/**
+ * Highlights the editor. Its shadow root inherits the page's CSS variables, but not its classes.
+ */
 export const tokenColours = HighlightStyle.define(
   TAGS.map(({ name, tag }) => ({ tag, color: `var(--${name})` })),
 );

@@ -3,10 +3,10 @@
 import { type Diagnostic, setDiagnosticsEffect } from "@codemirror/lint";
 import { type EditorState, StateField } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView } from "@codemirror/view";
-import type { Place } from "../api/types";
+import type { RuleRange } from "../api/types";
 
 export interface Mark {
-  place: Place | null;
+  place: RuleRange | null;
   severity: "error" | "warning";
   message: string;
 }
@@ -15,7 +15,7 @@ export interface Mark {
  * Converts the server's byte offsets to the editor's UTF-16 units, and clips the range to its first
  * line.
  */
-export function rangeOf(place: Place | null, state: EditorState): { from: number; to: number } {
+export function rangeOf(place: RuleRange | null, state: EditorState): { from: number; to: number } {
   const bytes = new TextEncoder().encode(state.doc.toString());
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   const offset = (at = 0) =>

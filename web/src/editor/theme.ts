@@ -1,4 +1,4 @@
-// The editor's look, from the page's variables, which follow light and dark by themselves.
+// The editor's theme. It uses the page's CSS variables, so it follows light and dark mode.
 
 import { EditorView } from "@codemirror/view";
 
@@ -20,8 +20,8 @@ export const theme = EditorView.theme({
   ".cm-lineNumbers .cm-gutterElement": { minWidth: "44px", padding: "0 8px" },
   ".cm-activeLineGutter": { background: "none", color: "var(--text)" },
   "&.cm-focused .cm-matchingBracket": { background: "var(--line-strong)" },
-  ".cm-line-error": { background: "var(--bad-wash)", boxShadow: "inset 2px 0 var(--bad)" },
-  ".cm-line-warning": { background: "var(--warn-wash)", boxShadow: "inset 2px 0 var(--warn)" },
+  ".cm-line-error": { background: "var(--bad-bg)", boxShadow: "inset 2px 0 var(--bad)" },
+  ".cm-line-warning": { background: "var(--warn-bg)", boxShadow: "inset 2px 0 var(--warn)" },
   ".cm-lintRange-error": underline("--bad"),
   ".cm-lintRange-warning": underline("--warn"),
   ".cm-tooltip": {
@@ -37,7 +37,7 @@ export const theme = EditorView.theme({
     borderRadius: "4px",
   },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]": {
-    background: "var(--info-wash)",
+    background: "var(--info-bg)",
     color: "var(--text)",
   },
   ".cm-completionMatchedText": { textDecoration: "none", color: "var(--info)", fontWeight: "600" },

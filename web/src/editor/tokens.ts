@@ -1,4 +1,4 @@
-// CUE's tokens, a line at a time. Highlighting and completion both read them.
+// Splits CUE into tokens, one line at a time, for both highlighting and completion.
 
 import { StringStream } from "@codemirror/language";
 
@@ -15,7 +15,10 @@ export type Kind =
   | "operator"
   | "attribute";
 
-/** What is open, innermost last: a string by its closing quote, or `(` within an interpolation. */
+/**
+ * The stack of open strings and interpolations, innermost last. An entry is the closing quote of a
+ * string, or `(` for an interpolation or a parenthesis inside one.
+ */
 export type Nesting = string[];
 
 export const LABEL_END = /^[?!]?\s*:/;

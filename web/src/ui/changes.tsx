@@ -2,7 +2,7 @@
 
 import { useMemo } from "preact/hooks";
 import { useFetch } from "../api/client";
-import type { ChangeListItem, Entry, VerdictStatus } from "../api/types";
+import type { ChangeListItem, ChangeSummary, VerdictStatus } from "../api/types";
 import { updateRoute, useRoute } from "../route";
 import { escapeInvisible, formatNumber, matcher, sortedBy } from "../words";
 import { Search } from "./list";
@@ -26,7 +26,7 @@ const SEVERITY: Record<string, number> = {
   update: 4,
   create: 5,
 };
-const NO_SUBJECTS: ChangeListItem[] = [];
+const NO_CHANGES: ChangeListItem[] = [];
 
 /** The findings of each change that has any, by its index in the plan. */
 type FindingsByChange = Map<number, PolicyFinding[]>;
@@ -34,11 +34,11 @@ type FindingsByChange = Map<number, PolicyFinding[]>;
 /** Groups findings by change. Those about the plan as a whole are returned separately. */
 function groupByChange(
   findings: PolicyFinding[],
-  places: Map<string, number>,
+  indexByAddress: Map<string, number>,
 ): [FindingsByChange, PolicyFinding[]] {
   const [byChange, general]: [FindingsByChange, PolicyFinding[]] = [new Map(), []];
   for (const finding of findings) {
-    const index = finding.change ?? places.get(finding.addr ?? "");
+    const index = finding.change ?? indexByAddress.get(finding.addr ?? "");
     if (index === undefined || finding.standing === "abandoned") {
       general.push({ ...finding, path: [finding.addr, finding.path].join(" ").trim() });
     } else {
@@ -51,25 +51,25 @@ function groupByChange(
 }
 
 /** The indices of the changes, the most severe first. One that does nothing comes last. */
-function bySeverity(subjects: ChangeListItem[], notable?: Map<string, Entry>): number[] {
-  const severity = (place: number) => {
-    const [addr = "", , action = ""] = subjects[place] ?? [];
+function bySeverity(changes: ChangeListItem[], notable?: Map<string, ChangeSummary>): number[] {
+  const severity = (index: number) => {
+    const [addr = "", , action = ""] = changes[index] ?? [];
     return notable?.get(addr)?.protected ? -1 : (SEVERITY[action] ?? Object.keys(SEVERITY).length);
   };
-  const byAddress = sortedBy(subjects.keys(), (place) => subjects[place]?.[0] ?? "");
+  const byAddress = sortedBy(changes.keys(), (index) => changes[index]?.[0] ?? "");
   return byAddress.sort((one, other) => severity(one) - severity(other));
 }
 
-/** The indices of the changes, grouped by standing from worst to best. */
-function rank(order: number[], byChange: FindingsByChange): Map<VerdictStatus, number[]> {
-  const ranks = new Map(
+/** The indices of the changes, grouped by verdict from worst to best. */
+function groupByVerdict(order: number[], byChange: FindingsByChange): Map<VerdictStatus, number[]> {
+  const byVerdict = new Map(
     VERDICT_STATUSES.map((standing): [VerdictStatus, number[]] => [standing, []]),
   );
   for (const index of order) {
     const findings = byChange.get(index);
-    ranks.get(findings ? worstOf(findings) : "holds")?.push(index);
+    byVerdict.get(findings ? worstOf(findings) : "holds")?.push(index);
   }
-  return ranks;
+  return byVerdict;
 }
 
 interface Item {
@@ -80,31 +80,37 @@ interface Item {
 interface Props extends FindingsProps {
   /** The key of the plan. */
   target: string;
-  /** Whether a change without findings is known to hold. */
+  /** Whether the plan was judged in full, so that a change without findings is known to pass. */
   isJudged: boolean;
   /** How many diffs are open to begin with. */
   open: number;
   /** The plan's notable changes, by address. */
-  notable?: Map<string, Entry>;
+  notable?: Map<string, ChangeSummary>;
 }
 
-export function Changes({ target, findings, isJudged, open, notable, onPlace }: Props) {
+export function Changes({ target, findings, isJudged, open, notable, onReveal }: Props) {
   const fetched = useFetch("subjects", { key: target });
   const search = useRoute().q ?? "";
-  const subjects = fetched.data ?? NO_SUBJECTS;
-  const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
-  const [byChange, general] = useMemo(() => groupByChange(findings, places), [findings, places]);
-  const order = useMemo(() => bySeverity(subjects, notable), [subjects, notable]);
-  const ranks = useMemo(() => rank(order, byChange), [order, byChange]);
+  const changes = fetched.data ?? NO_CHANGES;
+  const indexByAddress = useMemo(
+    () => new Map(changes.map(([addr], index) => [addr, index])),
+    [changes],
+  );
+  const [byChange, general] = useMemo(
+    () => groupByChange(findings, indexByAddress),
+    [findings, indexByAddress],
+  );
+  const order = useMemo(() => bySeverity(changes, notable), [changes, notable]);
+  const byVerdict = useMemo(() => groupByVerdict(order, byChange), [order, byChange]);
   const links = useFetch("links", { key: target }).data;
   const records = useMemo(() => new Map(Object.entries(links ?? {})), [links]);
   const found = useMemo(() => {
     const matches = matcher(search);
-    const each = [...ranks].map(([standing, all]) =>
-      search ? all.filter((index) => matches(...(subjects[index] ?? []), standing)) : all,
+    const each = [...byVerdict].map(([standing, all]) =>
+      search ? all.filter((index) => matches(...(changes[index] ?? []), standing)) : all,
     );
     return each.reduce((earlier, next) => earlier.concat(next));
-  }, [subjects, ranks, search]);
+  }, [changes, byVerdict, search]);
   const [shown, more] = useShowMore(found, CHANGES_AT_ONCE);
   const [generalShown, moreGeneral] = useShowMore(general, CHANGES_AT_ONCE, "general");
   if (!fetched.data) return <LoadingOrError fetched={fetched} />;
@@ -113,22 +119,22 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
     <div class="changes">
       {general.length > 0 && (
         <div class="card">
-          <Findings findings={generalShown} onPlace={onPlace} />
+          <Findings findings={generalShown} onReveal={onReveal} />
           {moreGeneral}
         </div>
       )}
-      {(search || subjects.length > CHANGES_AT_ONCE / 2) && (
+      {(search || changes.length > CHANGES_AT_ONCE / 2) && (
         <div class="tally">
           <Search
             label="Address, type or verdict"
             value={search}
             onInput={(q) => updateRoute({ q })}
           />
-          {isJudged && <Tally ranks={ranks} />}
+          {isJudged && <Tally byVerdict={byVerdict} />}
         </div>
       )}
       {shown.map((index, row) => {
-        const [addr = "", type = "", action = ""] = subjects[index] ?? [];
+        const [addr = "", type = "", action = ""] = changes[index] ?? [];
         const entry = { index, findings: byChange.get(index) ?? [] };
         const summary = (
           <>
@@ -141,7 +147,7 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
           </>
         );
         const lead = entry.findings.length > 0 && (
-          <Findings findings={entry.findings} onPlace={onPlace} />
+          <Findings findings={entry.findings} onReveal={onReveal} />
         );
         return (
           <article key={entry.index} class="card" aria-label={addr}>
@@ -172,8 +178,8 @@ export function Action({ of }: { of: { action: string; protected?: boolean } }) 
   );
 }
 
-function Tally({ ranks }: { ranks: Map<VerdictStatus, number[]> }) {
-  const parts = [...ranks].flatMap(([standing, { length: number }]) => {
+function Tally({ byVerdict }: { byVerdict: Map<VerdictStatus, number[]> }) {
+  const parts = [...byVerdict].flatMap(([standing, { length: number }]) => {
     const word = standing === "holds" && number > 1 ? "hold" : standing;
     return number > 0 ? `${formatNumber(number)} ${word}` : [];
   });

@@ -1,4 +1,4 @@
-// Text that is read and not edited: CUE with line numbers, and diffs.
+// Read-only text: CUE with line numbers, and diffs.
 
 import { highlightCode } from "@lezer/highlight";
 import type { ComponentChildren } from "preact";
@@ -58,33 +58,33 @@ function highlightedSides(lines: Line[]): ComponentChildren[] {
 
 /** The indices of the lines to draw. A negative number stands for that many folded lines. */
 function withGaps(lines: Line[], isUnfolded: boolean): number[] {
-  const places: number[] = [];
-  for (const [place, { folded }] of lines.entries()) {
-    const last = places.at(-1) ?? 0;
-    if (!folded || isUnfolded) places.push(place);
-    else if (last < 0) places[places.length - 1] = last - 1;
-    else places.push(-1);
+  const indices: number[] = [];
+  for (const [index, { folded }] of lines.entries()) {
+    const last = indices.at(-1) ?? 0;
+    if (!folded || isUnfolded) indices.push(index);
+    else if (last < 0) indices[indices.length - 1] = last - 1;
+    else indices.push(-1);
   }
-  return places;
+  return indices;
 }
 
 export function Diff({ lines, isCue = false }: { lines: Line[]; isCue?: boolean }) {
   const tokens = useMemo(() => (isCue ? highlightedSides(lines) : []), [lines, isCue]);
   const [isUnfolded, setUnfolded] = useHistoryState("context", false);
-  const [places, more] = useShowMore(withGaps(lines, isUnfolded), LINES_AT_ONCE, "lines");
+  const [indices, more] = useShowMore(withGaps(lines, isUnfolded), LINES_AT_ONCE, "lines");
   return (
     <div class="code">
-      {places.map((place, row) => {
-        const line = lines[place];
+      {indices.map((index, row) => {
+        const line = lines[index];
         return line ? (
           <div key={row} class={LINE_CLASSES[line.sign]}>
             <span class="gutter">{line.sign === "-" ? "−" : line.sign}</span>
-            <code>{tokens[place] ?? escapeInvisible(line.text)}</code>
+            <code>{tokens[index] ?? escapeInvisible(line.text)}</code>
             {line.remark && <span class="remark">{line.remark}</span>}
           </div>
         ) : (
           <button key={row} type="button" class="more" onClick={() => setUnfolded(true)}>
-            Show {count(-place, "unchanged line")}
+            Show {count(-index, "unchanged line")}
           </button>
         );
       })}

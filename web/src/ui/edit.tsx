@@ -1,4 +1,4 @@
-// An edit to a policy, which may change its rule, its terms, or both.
+// Shows the diff of an edit to a policy, which may change its rule, its settings, or both.
 
 import type { Line, Terms } from "../api/types";
 import { Diff } from "./code";

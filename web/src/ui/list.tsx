@@ -99,12 +99,12 @@ interface SearchProps {
   onInput: (value: string) => void;
   onEnter?: () => void;
   /** Set for a view's second search field, which the `/` key does not focus. */
-  isMinor?: boolean;
+  isSecondary?: boolean;
 }
 
-export function Search({ label, value, onInput, onEnter, isMinor }: SearchProps) {
+export function Search({ label, value, onInput, onEnter, isSecondary }: SearchProps) {
   const field = useRef<HTMLInputElement>(null);
-  useKeys(isMinor ? {} : { "/": () => field.current?.select() });
+  useKeys(isSecondary ? {} : { "/": () => field.current?.select() });
   const press = (event: KeyboardEvent) => {
     if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
@@ -125,7 +125,7 @@ export function Search({ label, value, onInput, onEnter, isMinor }: SearchProps)
         onInput={(event) => onInput(event.currentTarget.value)}
         onKeyDown={press}
       />
-      <span aria-hidden="true" hidden={isMinor}>
+      <span aria-hidden="true" hidden={isSecondary}>
         <kbd>/</kbd>
       </span>
     </label>

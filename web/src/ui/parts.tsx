@@ -190,14 +190,14 @@ interface DisclosureProps extends Parent {
 export function Disclosure(props: DisclosureProps) {
   const { name, summary, lead, open = false, onToggle, children } = props;
   const [isOpen, setChosen] = useHistoryState(name, open);
-  const note = (open: boolean) => {
+  const toggle = (open: boolean) => {
     if (open === isOpen) return;
     setChosen(open);
     onToggle?.(open);
   };
   return (
     <Scope name={name}>
-      <details open={isOpen} onToggle={(event) => note(event.currentTarget.open)}>
+      <details open={isOpen} onToggle={(event) => toggle(event.currentTarget.open)}>
         <summary>
           <Icon name="chevron" />
           {summary}
@@ -226,23 +226,27 @@ export function useShowMore<T>(all: T[], step: number, name = "shown"): [T[], Co
 
 interface PagerProps {
   page: { from: number; to: number; total: number };
-  onTurn: (from: number) => void;
+  onPageChange: (from: number) => void;
 }
 
 /** The server's `PAGE_SIZE`. */
 export const PAGE = 50;
 
-export function Pager({ page: { from, to, total }, onTurn }: PagerProps) {
+export function Pager({ page: { from, to, total }, onPageChange }: PagerProps) {
   if (to - from >= total) return null;
   return (
     <div class="pager">
       <span class="note">
         Changes {formatNumber(from + 1)} to {formatNumber(to)} of {formatNumber(total)}
       </span>
-      <button type="button" disabled={from === 0} onClick={() => onTurn(Math.max(0, from - PAGE))}>
+      <button
+        type="button"
+        disabled={from === 0}
+        onClick={() => onPageChange(Math.max(0, from - PAGE))}
+      >
         Previous
       </button>
-      <button type="button" disabled={to >= total} onClick={() => onTurn(to)}>
+      <button type="button" disabled={to >= total} onClick={() => onPageChange(to)}>
         Next
       </button>
     </div>

@@ -5,7 +5,7 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { useForceRender } from "../history-state";
 
-const SPARE_ROWS = 8;
+const OVERSCAN_ROWS = 8;
 
 /**
  * Returns the range of rows to render, and scrolls to the row at `current` whenever that changes.
@@ -13,20 +13,20 @@ const SPARE_ROWS = 8;
 export function useRows(
   box: RefObject<HTMLElement | null>,
   keys: string[],
-  least: number,
+  minHeight: number,
   current: number,
 ) {
   const render = useForceRender();
   const known = useRef({ heights: new Map<string, number>(), revealed: -1 }).current;
   const tops = [0];
-  for (const key of keys) tops.push((tops.at(-1) ?? 0) + (known.heights.get(key) ?? least));
+  for (const key of keys) tops.push((tops.at(-1) ?? 0) + (known.heights.get(key) ?? minHeight));
   const topOf = (index: number) => tops[index] ?? 0;
 
-  const inSight = Math.ceil(Math.max(screen.height, innerHeight) / least);
+  const visibleCount = Math.ceil(Math.max(screen.height, innerHeight) / minHeight);
   const scrolled = box.current?.scrollTop ?? 0;
   const topmost = tops.findLastIndex((top) => top <= scrolled);
-  const first = Math.max(0, Math.min(topmost, keys.length - inSight) - SPARE_ROWS);
-  const last = Math.min(keys.length, first + inSight + 2 * SPARE_ROWS);
+  const first = Math.max(0, Math.min(topmost, keys.length - visibleCount) - OVERSCAN_ROWS);
+  const last = Math.min(keys.length, first + visibleCount + 2 * OVERSCAN_ROWS);
 
   useLayoutEffect(() => {
     const view = box.current;
@@ -34,7 +34,7 @@ export function useRows(
     let hasMoved = false;
     for (const [offset, row] of view.querySelectorAll("[role=option]").entries()) {
       const [key = "", { height }] = [keys[first + offset], row.getBoundingClientRect()];
-      if (Math.abs(height - (known.heights.get(key) ?? least)) < 0.5) continue;
+      if (Math.abs(height - (known.heights.get(key) ?? minHeight)) < 0.5) continue;
       known.heights.set(key, height);
       hasMoved = true;
     }

@@ -1,4 +1,4 @@
-// Attributes, and how they change. A withheld value never reached the page.
+// A table of attributes and their changes. The server never sends a value that is withheld.
 
 import type { ComponentChildren } from "preact";
 import type { Leaf, Row } from "../api/types";
@@ -30,13 +30,13 @@ function Value({ leaf }: { leaf: Leaf | undefined }) {
   }
 }
 
-/** A text of several lines is easier to read as it is. */
+/** Quotes a string, unless it has several lines, which are easier to read unescaped. */
 function quoted(text: string): string {
   const lines = text.replace(/\n$/, "");
   return escapeInvisible(lines.includes("\n") ? lines : JSON.stringify(text));
 }
 
-/** A long path wraps between its steps. */
+/** Lets a long path wrap before each dot. */
 function breakable(path: string): ComponentChildren {
   return path.split(/(?=\.)/).map((step, index) => [index > 0 && <wbr key={index} />, step]);
 }
@@ -55,7 +55,7 @@ interface Props {
   rows: Row[];
   /** Shows what changes, and folds the rest away. */
   asDiff?: boolean;
-  /** The paths that findings are about, which always show. */
+  /** The paths that findings are about. Their rows are highlighted, and never folded. */
   marked?: string[];
 }
 
@@ -88,7 +88,7 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
                   {asDiff && row.forces && <span class="forces">forces replacement</span>}
                 </th>
                 <td>
-                  <Sides row={row} isChanged={effect === "changed"} />
+                  <BeforeAndAfter row={row} isChanged={effect === "changed"} />
                 </td>
               </tr>
             );
@@ -105,7 +105,7 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
   );
 }
 
-function Sides({ row, isChanged }: { row: Row; isChanged: boolean }) {
+function BeforeAndAfter({ row, isChanged }: { row: Row; isChanged: boolean }) {
   if (!isChanged) return <Value leaf={isSet(row.after) ? row.after : row.before} />;
   if (row.lines) return <Diff lines={row.lines} />;
   return (

@@ -1,6 +1,6 @@
 // Shows verdicts and findings.
 
-import type { Consequence, Finding, Place, Verdict, VerdictStatus } from "../api/types";
+import type { Consequence, Finding, RuleRange, Verdict, VerdictStatus } from "../api/types";
 import { count, escapeInvisible } from "../words";
 import type { IconName } from "./icon";
 import { Chip, type Tone } from "./parts";
@@ -14,7 +14,7 @@ export const VERDICT_STATUSES: VerdictStatus[] = [
   "holds",
 ];
 
-const LOOKS: Record<VerdictStatus, [Tone, IconName, string]> = {
+const STATUS_STYLES: Record<VerdictStatus, [Tone, IconName, string]> = {
   abandoned: ["bad", "alert", "past a limit"],
   violated: ["bad", "cross", "violated"],
   undecided: ["warn", "question", "undecided"],
@@ -23,7 +23,7 @@ const LOOKS: Record<VerdictStatus, [Tone, IconName, string]> = {
 };
 
 export function VerdictChip({ standing }: { standing: VerdictStatus }) {
-  const [tone, icon, words] = LOOKS[standing];
+  const [tone, icon, words] = STATUS_STYLES[standing];
   return (
     <Chip tone={tone} icon={icon} class="standing">
       {words}
@@ -59,27 +59,27 @@ export type PolicyFinding = Finding & { policy?: string };
 
 export interface FindingsProps {
   findings: PolicyFinding[];
-  /** Shows a place in the rule. */
-  onPlace?: ((place: Place) => void) | undefined;
+  /** Selects a finding's range in the rule editor. */
+  onReveal?: ((place: RuleRange) => void) | undefined;
 }
 
-export function Findings({ findings, onPlace }: FindingsProps) {
+export function Findings({ findings, onReveal }: FindingsProps) {
   return (
     <ul class="findings">
       {findings.map(({ standing, policy, path, message, note, place }, index) => (
-        <li key={index} class={LOOKS[standing][0]}>
+        <li key={index} class={STATUS_STYLES[standing][0]}>
           <div>
             {policy && <strong>{policy} </strong>}
             {path && !message.includes(` ${path} `) && <code>{escapeInvisible(path)} </code>}
             {escapeInvisible(message)}
             {note && <p class="note">{escapeInvisible(note)}</p>}
           </div>
-          {place && onPlace && (
-            <button type="button" class="place" onClick={() => onPlace(place)}>
+          {place && onReveal && (
+            <button type="button" class="place" onClick={() => onReveal(place)}>
               line {place.line}
             </button>
           )}
-          {place && !onPlace && <span class="place">line {place.line}</span>}
+          {place && !onReveal && <span class="place">line {place.line}</span>}
         </li>
       ))}
     </ul>

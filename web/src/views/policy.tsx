@@ -1,4 +1,4 @@
-// One policy: what is in force, what would replace it, and every version that there has been.
+// Shows one policy: the version in force, any pending change, and its history.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Policy, Source, Terms, Version } from "../api/types";

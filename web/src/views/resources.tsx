@@ -148,7 +148,7 @@ function Open({ addr, all }: { addr: string; all: Resource[] }) {
 }
 
 /** Who last changed the object. Refreshes, moves and rewrites of its record do not count. */
-function Writer({ addr }: { addr: string }) {
+function LastWriter({ addr }: { addr: string }) {
   const { data, error } = useFetch("writer", { addr });
   if (!data) return <span class="note">{error ?? "…"}</span>;
   if (!data.last) return <span class="note">The log does not say</span>;
@@ -190,7 +190,7 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           ["Mode", resource.mode],
           ["Revision", record.revision],
           ["Created", <Age key="created" time={record.created} />],
-          ["Last written by", <Writer key="writer" addr={resource.addr} />],
+          ["Last written by", <LastWriter key="writer" addr={resource.addr} />],
         ]}
       />
       {centre && <Neighbours centre={centre} />}

@@ -4,7 +4,7 @@ import type { TransactionSummary } from "../../api/types";
 import { Chip } from "../../ui/parts";
 import { escapeInvisible } from "../../words";
 
-/** Anyone may give any `--actor`, so the signer is named beside it. */
+/** The author to show. `--actor` is not verified, so the signer is named beside it. */
 export function authorOf({ signature, user, actor }: TransactionSummary): string {
   const signer = signature.signer ?? signature.claimed ?? user;
   return escapeInvisible(actor && actor !== signer ? `${actor} via ${signer}` : signer);

@@ -1,7 +1,7 @@
 // Transactions, newest first: who made each, why, and what it touched.
 
 import { usePage } from "../../api/client";
-import type { Log as Answer } from "../../api/types";
+import type { Log as LogResponse } from "../../api/types";
 import { type Route, updateRoute, useDefaultInUrl } from "../../route";
 import { List, Search } from "../../ui/list";
 import { Age, Empty, LoadingOrError, PageHeader, Pane, Status } from "../../ui/parts";
@@ -14,8 +14,9 @@ const POLICIES_NAMED = 2;
 export function Log({ route: { q = "", txn } }: { route: Route }) {
   const fetched = usePage("log", { words: wordsOf(q).join(" ") });
   const log = fetched.data;
-  // Stale results are not pinned, since the new search may not find the same transaction.
-  useDefaultInUrl("txn", fetched.isBehind ? undefined : log?.found[0]?.id);
+  // While a new search is loading, no default is written to the URL, since that search may not find
+  // the same transaction.
+  useDefaultInUrl("txn", fetched.isStale ? undefined : log?.found[0]?.id);
   if (!log) return <LoadingOrError fetched={fetched} />;
   const open = txn ?? log.found[0]?.id;
   return (
@@ -59,7 +60,7 @@ export function Log({ route: { q = "", txn } }: { route: Route }) {
           </aside>
           {open ? (
             <Pane key={open}>
-              <OpenTransaction id={open} sought={q} />
+              <OpenTransaction id={open} logSearch={q} />
             </Pane>
           ) : (
             <Empty title="Nothing matches" />
@@ -70,7 +71,7 @@ export function Log({ route: { q = "", txn } }: { route: Route }) {
   );
 }
 
-function Entry({ entry }: { entry: Answer["found"][number] }) {
+function Entry({ entry }: { entry: LogResponse["found"][number] }) {
   const { reason, command, addresses, records, policy_changes } = entry;
   const policies = policy_changes.map(({ name, action }) => `${name} ${action}`);
   return (

@@ -30,9 +30,9 @@ import {
 import { Signature, titleOf } from "./heading";
 
 /** A transaction with more changes than this gets a search field of its own. */
-const FEW = 10;
+const MAX_WITHOUT_SEARCH = 10;
 
-export function OpenTransaction({ id, sought }: { id: string; sought: string }) {
+export function OpenTransaction({ id, logSearch }: { id: string; logSearch: string }) {
   const fetched = useFetch("transaction", { id });
   const entry = fetched.data;
   if (!entry) return <LoadingOrError fetched={fetched} />;
@@ -85,7 +85,7 @@ export function OpenTransaction({ id, sought }: { id: string; sought: string }) 
         title="Changes"
         note={heading.records ? count(heading.records, "record") : "It changed no record."}
       >
-        {heading.records > 0 && <Records changes={entry.changes} sought={sought} />}
+        {heading.records > 0 && <Records changes={entry.changes} logSearch={logSearch} />}
       </Section>
       <Rules entry={entry} />
     </>
@@ -93,15 +93,17 @@ export function OpenTransaction({ id, sought }: { id: string; sought: string }) 
 }
 
 /** The changed records. A long list starts out filtered by the words of the log's search. */
-function Records({ changes, sought }: { changes: Transaction["changes"]; sought: string }) {
+function Records({ changes, logSearch }: { changes: Transaction["changes"]; logSearch: string }) {
   const all = useMemo(() => sortedBy(changes, ({ addr }) => addr), [changes]);
   const inherited = useMemo(() => {
     const isInAddress = (matches: (addr: string) => boolean) =>
       all.some(({ addr }) => matches(addr));
-    const words = wordsOf(sought).filter((word) => isInAddress(matcher(word)));
-    return all.length > FEW && isInAddress(matcher(words.join(" "))) ? words.join(" ") : "";
-  }, [all, sought]);
-  const [search, setSearch] = useHistoryState(`search ${sought}`, inherited);
+    const words = wordsOf(logSearch).filter((word) => isInAddress(matcher(word)));
+    return all.length > MAX_WITHOUT_SEARCH && isInAddress(matcher(words.join(" ")))
+      ? words.join(" ")
+      : "";
+  }, [all, logSearch]);
+  const [search, setSearch] = useHistoryState(`search ${logSearch}`, inherited);
   const [from, setFrom] = useHistoryState(`page ${search}`, 0);
   const found = useMemo(() => {
     const matches = matcher(search);
@@ -110,9 +112,14 @@ function Records({ changes, sought }: { changes: Transaction["changes"]; sought:
   const page = { from, to: Math.min(from + PAGE, found.length), total: found.length };
   return (
     <>
-      {all.length > FEW && (
+      {all.length > MAX_WITHOUT_SEARCH && (
         <div class="tally">
-          <Search label="Address, action or attribute" value={search} onInput={setSearch} isMinor />
+          <Search
+            label="Address, action or attribute"
+            value={search}
+            onInput={setSearch}
+            isSecondary
+          />
           {search && <span class="note">{count(found.length, "match", "matches")}</span>}
         </div>
       )}
@@ -128,7 +135,7 @@ function Records({ changes, sought }: { changes: Transaction["changes"]; sought:
           ))}
         </ul>
       )}
-      <Pager page={page} onTurn={setFrom} />
+      <Pager page={page} onPageChange={setFrom} />
     </>
   );
 }

@@ -19,18 +19,18 @@ interface Props {
   /** The box to scroll to. */
   centre?: string | undefined;
   /** The boxes to highlight while the user points at the one with this id. */
-  nearOf?: (id: string) => Set<string>;
+  neighboursOf?: (id: string) => Set<string>;
 }
 
-export function Drawing({ frame, fits, centre, nearOf }: Props) {
+export function Drawing({ frame, fits, centre, neighboursOf }: Props) {
   const view = useRef<HTMLDivElement>(null);
-  const [room, setRoom] = useState({ width: 0, height: 0 });
-  const [pointed, setPointed] = useState<string>();
+  const [viewport, setViewport] = useState({ width: 0, height: 0 });
+  const [hovered, setHovered] = useState<string>();
   useLayoutEffect(() => {
     const box = view.current;
     if (!box) return;
     const measure = () =>
-      setRoom({ width: box.offsetWidth - MARGIN, height: box.offsetHeight - MARGIN });
+      setViewport({ width: box.offsetWidth - MARGIN, height: box.offsetHeight - MARGIN });
     // Measures in the next animation frame, since a new layout may change the size again.
     const sizes = new ResizeObserver(() => requestAnimationFrame(measure));
     sizes.observe(box);
@@ -38,29 +38,32 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
     return () => sizes.disconnect();
   }, []);
   const { boxes, lines, width, height, leftOut } = useMemo(
-    () => layOut(room.width > 0 ? frame : { tiles: [], links: [] }, room.width),
-    [frame, room.width],
+    () => layOut(viewport.width > 0 ? frame : { tiles: [], links: [] }, viewport.width),
+    [frame, viewport.width],
   );
-  const scale = fits ? Math.min(1, room.width / width, room.height / height) : 1;
+  const scale = fits ? Math.min(1, viewport.width / width, viewport.height / height) : 1;
   const target = boxes.find(({ tile }) => tile.id === centre);
   useLayoutEffect(() => {
     if (view.current && target) reveal(view.current, target, scale);
   }, [target?.tile.id, target?.height]);
   useScrollRestoration("picture", view);
-  const near = useMemo(() => (pointed ? nearOf?.(pointed) : undefined), [pointed, nearOf]);
+  const near = useMemo(
+    () => (hovered ? neighboursOf?.(hovered) : undefined),
+    [hovered, neighboursOf],
+  );
   const px = (pixels: number) => `${pixels}px`;
   return (
     <>
       <div ref={view} class="picture">
         <div style={{ width: px(width * scale), height: px(height * scale) }}>
           <div style={{ scale: String(scale) }}>
-            {boxes.map(({ tile, x, y, width, height, head }) => (
+            {boxes.map(({ tile, x, y, width, height, headerHeight }) => (
               <div
                 key={tile.id}
                 class={`node ${classOf(tile)} ${near?.has(tile.id) ? "near" : ""}`}
                 style={{ left: px(x), top: px(y), width: px(width), height: px(height) }}
               >
-                <TileContent tile={tile} height={px(head)} onPoint={setPointed} />
+                <TileContent tile={tile} height={px(headerHeight)} onHover={setHovered} />
               </div>
             ))}
             <svg class="lines" width={width} height={height} aria-hidden="true">
@@ -96,9 +99,9 @@ function reveal(view: HTMLElement, box: DOMRectInit, scale: number): void {
   );
 }
 
-function TileContent(props: { tile: Tile; height: string; onPoint: (id?: string) => void }) {
+function TileContent(props: { tile: Tile; height: string; onHover: (id?: string) => void }) {
   const { id, label, title, notes, to, onToggle, inside } = props.tile;
-  const [point, leave] = [() => props.onPoint(id), () => props.onPoint()];
+  const [point, leave] = [() => props.onHover(id), () => props.onHover()];
   const shared = {
     ...{ title, style: { height: props.height } },
     ...{ onMouseEnter: point, onFocus: point, onMouseLeave: leave, onBlur: leave },

@@ -21,8 +21,8 @@ import { count, formatNumber, matcher } from "../../words";
 import { Drawing } from "./drawing";
 import { foldingOf, initiallyUnfolded, unfoldedAfterToggle, worstBox } from "./folding";
 import { type Graph, graphAround, graphOf } from "./graph";
-import { type Part, type Tree, treeOf } from "./groups";
-import { effectCounts, frameOf, nearOf } from "./tiles";
+import { type Tree, type TreeNode, treeOf } from "./groups";
+import { effectCounts, frameOf, neighboursOf } from "./tiles";
 
 export function Picture({ route }: { route: Route }) {
   const plans = useFetch("plans").data ?? [];
@@ -42,12 +42,12 @@ export function Picture({ route }: { route: Route }) {
           ))}
         </Select>
       </PageHeader>
-      {plan ? <UnderPlan route={route} plan={plan} /> : <Estate route={route} centre={res} />}
+      {plan ? <EstateWithPlan route={route} plan={plan} /> : <Estate route={route} centre={res} />}
     </>
   );
 }
 
-function UnderPlan({ route, plan }: { route: Route; plan: string }) {
+function EstateWithPlan({ route, plan }: { route: Route; plan: string }) {
   const fetched = useFetch("overlay", { key: plan });
   return fetched.data ? (
     <Estate route={route} changes={fetched.data} />
@@ -75,13 +75,13 @@ function Estate(props: { route: Route; changes?: PlannedChange[]; centre?: strin
 }
 
 function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph: Graph }) {
-  const [isReachOnly, setReachOnly] = useHistoryState("reach", false);
+  const [isAffectedOnly, setAffectedOnly] = useHistoryState("reach", false);
   const [fits, setFits] = useHistoryState("fits", false);
   const tree = useMemo(() => {
     const matches = matcher(q);
-    const all = [...graph.values()].filter(({ effect }) => effect || !isReachOnly);
+    const all = [...graph.values()].filter(({ effect }) => effect || !isAffectedOnly);
     return treeOf(all.filter(({ addr, type = "", effect = "" }) => matches(addr, type, effect)));
-  }, [graph, q, isReachOnly]);
+  }, [graph, q, isAffectedOnly]);
   const { size, effects } = tree.root;
   const untouched = [...effects.values()].reduce((rest, number) => rest - number, size);
   const toggle = (label: string, isOn: boolean, set: (isOn: boolean) => void) => (
@@ -93,7 +93,7 @@ function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph
     <div class="estate">
       <div class="tools">
         <Search label="Address, type or action" value={q} onInput={(q) => updateRoute({ q })} />
-        {(plan || res) && toggle("Only its reach", isReachOnly, setReachOnly)}
+        {(plan || res) && toggle("Only its reach", isAffectedOnly, setAffectedOnly)}
         {toggle("Fit", fits, setFits)}
       </div>
       <div class="tools legend">
@@ -114,7 +114,7 @@ function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph
           </Link>
         )}
       </div>
-      <Scope key={`${isReachOnly} ${q}`} name={`${isReachOnly} ${q}`}>
+      <Scope key={`${isAffectedOnly} ${q}`} name={`${isAffectedOnly} ${q}`}>
         {size > 0 ? (
           <Folded tree={tree} plan={plan} fits={fits} />
         ) : (
@@ -131,7 +131,7 @@ function Folded({ tree, plan, fits }: { tree: Tree; plan: string | undefined; fi
   const [pressed, setPressed] = useState<string>();
   const { top, worst, frame, near, toggle } = useMemo(() => {
     const folding = foldingOf(tree, wanted);
-    const toggle = (group: Part) => {
+    const toggle = (group: TreeNode) => {
       setPressed(group.id);
       setWanted(unfoldedAfterToggle(folding, group));
     };
@@ -140,7 +140,7 @@ function Folded({ tree, plan, fits }: { tree: Tree; plan: string | undefined; fi
       top: folding.top,
       worst: worstBox(folding),
       frame,
-      near: nearOf(tree, folding),
+      near: neighboursOf(tree, folding),
       toggle,
     };
   }, [tree, wanted, plan]);
@@ -155,7 +155,7 @@ function Folded({ tree, plan, fits }: { tree: Tree; plan: string | undefined; fi
           </button>
         </Notice>
       )}
-      <Drawing frame={frame} fits={fits} centre={pressed ?? worst?.id} nearOf={near} />
+      <Drawing frame={frame} fits={fits} centre={pressed ?? worst?.id} neighboursOf={near} />
     </>
   );
 }

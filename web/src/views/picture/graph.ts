@@ -3,7 +3,10 @@
 import type { PlannedChange, Resource } from "../../api/types";
 import type { Tone } from "../../ui/parts";
 
-/** From worst to mildest, each with its colour and the words that follow a count. */
+/**
+ * The ways in which a plan or the chosen resource can affect a resource, the most severe first.
+ * Each has its colour and its label, which follows a count as in "3 to delete".
+ */
 export const EFFECTS = {
   delete: ["bad", "to delete"],
   replace: ["bad", "to replace"],
@@ -84,7 +87,9 @@ function effectOf({ mode, action, moves }: PlannedChange): string | undefined {
   return moves ? "move" : undefined;
 }
 
-/** The state, with all that one resource depends on and all that depends on it marked. */
+/**
+ * Builds the graph of the state, and marks the transitive dependencies and dependents of `addr`.
+ */
 export function graphAround(resources: Resource[], addr: string): Graph {
   const graph = graphOf(resources);
   const centre = graph.get(addr);

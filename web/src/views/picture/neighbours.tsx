@@ -1,4 +1,4 @@
-// A resource between what it depends on and what depends on it.
+// Draws one resource, with its dependencies on one side and its dependents on the other.
 
 import { useMemo } from "preact/hooks";
 import { to } from "../../route";
@@ -13,8 +13,8 @@ const LEVELS = 2;
 const MAX_IN_LEVEL = 6;
 
 /**
- * The levels of neighbours, outwards from the centre. Each has the neighbours of those shown in the
- * last.
+ * The neighbours of `centre`, grouped by distance. Each level has the neighbours of the vertices
+ * that are shown in the level before it.
  */
 function levels(centre: Vertex, direction: Direction, seen: Set<Vertex>) {
   const found: { shown: Vertex[]; hidden: Vertex[] }[] = [];

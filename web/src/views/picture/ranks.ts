@@ -12,8 +12,8 @@ import {
   translateScene,
 } from "./scene";
 
-const BETWEEN_RANKS = 44;
-const AROUND_BUNDLE = 7;
+const RANK_GAP = 44;
+const BUNDLE_PADDING = 7;
 
 export type Axis = keyof Point;
 type Graph = { scenes: Map<string, Scene>; links: Link[] };
@@ -31,10 +31,10 @@ export function connectedComponents({ scenes, links }: Graph): Graph[] {
 
 /**
  * Boxes with identical arrows share one outline and one set of arrows, if there are at least
- * `least` of them. Otherwise thirty servers on one network would make a column too tall for any
+ * `minCount` of them. Otherwise thirty servers on one network would make a column too tall for any
  * window.
  */
-export function bundleAlike({ scenes, links }: Graph, least: number, room: number): Graph {
+export function bundleAlike({ scenes, links }: Graph, minCount: number, maxWidth: number): Graph {
   const alike = new Map<string, [string, Scene][]>();
   for (const [id, scene] of scenes) {
     const own = links.filter(({ from, to }) => from === id || to === id);
@@ -48,12 +48,12 @@ export function bundleAlike({ scenes, links }: Graph, least: number, room: numbe
   }
   const kept = new Map(scenes);
   for (const members of alike.values()) {
-    if (members.length < least) continue;
+    if (members.length < minCount) continue;
     const all = members.map(([, scene]) => scene);
     const area = all.reduce((sum, { width, height }) => sum + (width + GAP) * (height + GAP), 0);
-    const rows = layOutInRows(all, Math.min(Math.sqrt(2.5 * area), room - 2 * AROUND_BUNDLE));
-    for (const [place, [id]] of members.entries()) {
-      if (place === 0) kept.set(id, outlined(rows));
+    const rows = layOutInRows(all, Math.min(Math.sqrt(2.5 * area), maxWidth - 2 * BUNDLE_PADDING));
+    for (const [index, [id]] of members.entries()) {
+      if (index === 0) kept.set(id, outlined(rows));
       else kept.delete(id);
     }
   }
@@ -61,8 +61,8 @@ export function bundleAlike({ scenes, links }: Graph, least: number, room: numbe
 }
 
 function outlined(scene: Scene): Scene {
-  const [width, height] = [scene.width + 2 * AROUND_BUNDLE, scene.height + 2 * AROUND_BUNDLE];
-  const inner = translateScene(scene, { x: AROUND_BUNDLE, y: AROUND_BUNDLE });
+  const [width, height] = [scene.width + 2 * BUNDLE_PADDING, scene.height + 2 * BUNDLE_PADDING];
+  const inner = translateScene(scene, { x: BUNDLE_PADDING, y: BUNDLE_PADDING });
   const outline = { x: 0, y: 0, path: `M0 0H${width}V${height}H0Z`, kind: "bundle" as const };
   return { ...inner, width, height, lines: [...inner.lines, outline] };
 }
@@ -71,7 +71,7 @@ function outlined(scene: Scene): Scene {
 export function layOutInRanks({ scenes, links }: Graph, axis: Axis): Scene {
   const graph = new graphlib.Graph();
   const rankdir = axis === "x" ? "LR" : "TB";
-  graph.setGraph({ rankdir, nodesep: GAP, edgesep: GAP / 2, ranksep: BETWEEN_RANKS });
+  graph.setGraph({ rankdir, nodesep: GAP, edgesep: GAP / 2, ranksep: RANK_GAP });
   for (const [id, { width, height }] of scenes) graph.setNode(id, { width, height });
   // Reversed, because dagre breaks ties in favour of the edge that was added last.
   for (const { from, to } of links.toReversed()) graph.setEdge(from, to, {});
@@ -101,9 +101,9 @@ function arrow(from: Point & Size, to: Point & Size, points: Point[], axis: Axis
     [axis]: along(gap ?? end, by)[axis],
   });
   const between = points.length > 3 ? points.slice(1, -1) : [];
-  let last = clear(start, points[1], -BETWEEN_RANKS / 2);
+  let last = clear(start, points[1], -RANK_GAP / 2);
   let path = `M${text(start)}L${text(last)}`;
-  for (const next of [...between, clear(tip, points.at(-2), BETWEEN_RANKS / 2 - 6)]) {
+  for (const next of [...between, clear(tip, points.at(-2), RANK_GAP / 2 - 6)]) {
     const bend = Math.abs(next[axis] - last[axis]) / 2;
     path += `C${text(along(last, bend), along(next, -bend), next)}`;
     last = next;

@@ -27,9 +27,9 @@ export type Point = { x: number; y: number };
 export type Size = { width: number; height: number };
 
 export interface Scene extends Size {
-  /** A frame comes before what is in it. `head` is the height of its label and notes. */
-  boxes: (Point & Size & { tile: Tile; head: number })[];
-  /** Each with a path that starts from its `x` and `y`. */
+  /** A group's box comes before those inside it. `headerHeight` covers its label and notes. */
+  boxes: (Point & Size & { tile: Tile; headerHeight: number })[];
+  /** The arrows and outlines. Each SVG path is relative to its `x` and `y`. */
   lines: (Point & { path: string; kind: "arrow" | "marked" | "bundle" })[];
   /** How many arrows were left out. */
   leftOut: number;
@@ -54,13 +54,13 @@ export function mergeScenes(scenes: Scene[], { width, height }: Size): Scene {
 /**
  * Arranges unconnected scenes in rows that wrap, like text. dagre would put them all in one column.
  */
-export function layOutInRows(scenes: Scene[], room: number): Scene {
+export function layOutInRows(scenes: Scene[], maxWidth: number): Scene {
   const [at, size] = [
     { x: 0, y: 0 },
     { width: 0, height: 0 },
   ];
   const placed = scenes.map((scene) => {
-    if (at.x > 0 && at.x + scene.width > room) [at.x, at.y] = [0, size.height + GAP];
+    if (at.x > 0 && at.x + scene.width > maxWidth) [at.x, at.y] = [0, size.height + GAP];
     const there = translateScene(scene, at);
     size.width = Math.max(size.width, at.x + scene.width);
     size.height = Math.max(size.height, at.y + scene.height);

@@ -1,10 +1,10 @@
-// What each box of a picture says.
+// Builds the content of each box: its label, notes, colour and link.
 
 import { to } from "../../route";
 import { count, escapeInvisible, formatNumber } from "../../words";
 import { type Folding, selfAndAncestors } from "./folding";
 import { BY_SEVERITY, EFFECTS, type Vertex } from "./graph";
-import { type Part, type Tree, worstOf } from "./groups";
+import { type Tree, type TreeNode, worstOf } from "./groups";
 import type { Frame, Tile } from "./scene";
 
 /**
@@ -23,7 +23,7 @@ export function tileOf(vertex: Vertex, label: string, plan?: string): Tile {
   };
 }
 
-export function effectCounts({ effects }: Part): Tile["notes"] {
+export function effectCounts({ effects }: TreeNode): Tile["notes"] {
   return BY_SEVERITY.filter((effect) => effects.has(effect)).map((effect) => {
     const [tone, words] = EFFECTS[effect];
     return [`${formatNumber(effects.get(effect) ?? 0)} ${words}`, tone];
@@ -33,21 +33,21 @@ export function effectCounts({ effects }: Part): Tile["notes"] {
 export function frameOf(
   { top, open }: Folding,
   plan: string | undefined,
-  toggle: (group: Part) => void,
+  toggle: (group: TreeNode) => void,
 ): Frame {
-  const tile = (part: Part): Tile => {
-    if (part.vertex) return tileOf(part.vertex, part.label, plan);
-    const [isOpen, worst] = [open.has(part), worstOf(part)];
+  const tile = (node: TreeNode): Tile => {
+    if (node.vertex) return tileOf(node.vertex, node.label, plan);
+    const [isOpen, worst] = [open.has(node), worstOf(node)];
     return {
-      ...{ id: part.id, label: escapeInvisible(part.label), title: part.prefix },
-      notes: isOpen ? [] : [[count(part.size, "resource")], ...effectCounts(part)],
+      ...{ id: node.id, label: escapeInvisible(node.label), title: node.prefix },
+      notes: isOpen ? [] : [[count(node.size, "resource")], ...effectCounts(node)],
       tone: worst && EFFECTS[worst][0],
-      onToggle: () => toggle(part),
-      inside: isOpen ? frame(part) : undefined,
+      onToggle: () => toggle(node),
+      inside: isOpen ? frame(node) : undefined,
     };
   };
-  const frame = ({ parts, links }: Part): Frame => ({
-    tiles: parts.map(tile),
+  const frame = ({ children, links }: TreeNode): Frame => ({
+    tiles: children.map(tile),
     links: [...links].flatMap(([from, ends]) =>
       Array.from(ends, ([to, isMarked]) => ({ from: from.id, to: to.id, isMarked })),
     ),
@@ -59,9 +59,12 @@ export function frameOf(
  * Returns a function that gives the boxes which a box is directly connected to. The drawn arrows
  * cannot show that, since an arrow into a group ends at its frame.
  */
-export function nearOf({ leaves }: Tree, { top, open }: Folding): (id: string) => Set<string> {
+export function neighboursOf(
+  { leaves }: Tree,
+  { top, open }: Folding,
+): (id: string) => Set<string> {
   let boxes: Map<Vertex, string | undefined> | undefined;
-  const boxOf = (leaf: Part) =>
+  const boxOf = (leaf: TreeNode) =>
     selfAndAncestors(leaf).find(
       ({ parent, depth }) => depth > top.depth && parent && open.has(parent),
     )?.id;

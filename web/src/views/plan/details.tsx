@@ -1,7 +1,7 @@
 // The details of one plan: what blocks it, what is unusual in it, and then its changes.
 
 import { useMemo } from "preact/hooks";
-import type { Entry, ListedPlan, PlanDetail, PolicyEdit } from "../../api/types";
+import type { ChangeSummary, ListedPlan, PlanDetail, PolicyEdit } from "../../api/types";
 import { Action, Changes } from "../../ui/changes";
 import { PolicyDiff } from "../../ui/edit";
 import {
@@ -118,7 +118,7 @@ function PolicyEdits({ edits }: { edits: PolicyEdit[] }) {
   );
 }
 
-function Notable({ entries }: { entries: Entry[] }) {
+function Notable({ entries }: { entries: ChangeSummary[] }) {
   const [shown, more] = useShowMore(entries, NOTES_AT_ONCE, "notable");
   return (
     <Section title="Out of the ordinary">

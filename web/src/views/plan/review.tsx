@@ -7,7 +7,7 @@ import { Chip, Link, Notice, Section, type Tone } from "../../ui/parts";
 import { escapeInvisible } from "../../words";
 
 /** The colour and icon of each ruling, the most severe first. */
-const LOOKS: Record<PolicyOutcome, [Tone, IconName]> = {
+const STATUS_STYLES: Record<PolicyOutcome, [Tone, IconName]> = {
   refused: ["bad", "cross"],
   awaits_approvals: ["warn", "question"],
   warned: ["warn", "alert"],
@@ -41,7 +41,9 @@ function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
     const why = detail.nothing_to_judge ? "It has nothing to judge." : "No policy is in force.";
     return <Section title="Not judged" note={why} />;
   }
-  const ranked = Object.keys(LOOKS).flatMap((it) => verdicts.filter(({ ruling }) => ruling === it));
+  const ranked = Object.keys(STATUS_STYLES).flatMap((it) =>
+    verdicts.filter(({ ruling }) => ruling === it),
+  );
   return (
     <Section title="Verdicts" note={detail.summary}>
       {unjudged.map((why) => (
@@ -58,7 +60,7 @@ function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
             <Link class="quiet" to={{ ...to.studio(policy, String(version)), on: target }}>
               Open in the studio
             </Link>
-            <Chip tone={LOOKS[ruling][0]} icon={LOOKS[ruling][1]} class="standing">
+            <Chip tone={STATUS_STYLES[ruling][0]} icon={STATUS_STYLES[ruling][1]} class="standing">
               {gist}
             </Chip>
           </li>

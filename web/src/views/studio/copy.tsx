@@ -77,7 +77,7 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
   return (
     <dialog
       ref={dialog}
-      class="naming"
+      class="copy-dialog"
       closedby="any"
       aria-label="Copy as policy"
       onClose={onClose}
@@ -104,7 +104,7 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
               Close
             </button>
             {fetched.isCurrent && copy && isTaken(copy) ? (
-              // No submit button, so that Enter in a field replaces nothing.
+              // This is not a submit button, so that Enter in a field cannot confirm a replacement.
               <button type="button" class="primary" onClick={submit}>
                 Copy to replace it
               </button>

@@ -1,5 +1,5 @@
-// The edits to a rule, which stay in this browser. All its tabs show the same draft, so that none
-// can write an older one over it.
+// Keeps the drafts of rules in `localStorage`. All tabs of the browser show the same draft, so that
+// none can overwrite it with an older one.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Terms } from "../../api/types";
@@ -18,7 +18,7 @@ export interface Draft extends Rule {
   base: Rule;
   description: string;
   /** Set for a draft that an earlier release stored, which has only its text. */
-  isBare?: boolean;
+  isTextOnly?: boolean;
 }
 
 export const DEFAULT_TERMS: Terms = { level: "deny", on_unknown: "refuse", waivers: [] };
@@ -42,7 +42,7 @@ function parsed(route: Route, kept: string): Draft {
     }
   } catch {}
   const terms = DEFAULT_TERMS;
-  return { route, text: kept, terms, base: { text: "", terms }, description: "", isBare: true };
+  return { route, text: kept, terms, base: { text: "", terms }, description: "", isTextOnly: true };
 }
 
 export interface Drafts {

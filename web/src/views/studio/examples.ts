@@ -1,4 +1,4 @@
-// Rules to start from. Each fits any provider, so none is refused for a type that the root lacks.
+// Example rules to start from. None names a provider's type, so each is accepted in any root.
 
 export interface Example {
   name: string;

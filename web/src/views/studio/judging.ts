@@ -14,7 +14,7 @@ const TIMEOUT_MS = 400;
 export interface Judgement {
   /** The text of the rule that was judged. */
   text: string;
-  trial?: DraftResult;
+  draftResult?: DraftResult;
   error?: string;
 }
 
@@ -22,7 +22,7 @@ export function useJudgement(text: string, terms: Terms, targets: string[]) {
   const body = JSON.stringify({ text, terms, targets });
   const epoch = useContext(Epoch);
   const [answered, setAnswered] = useState<{ body: string; judgement: Judgement }>();
-  const running = useRef<{ turn: Promise<unknown>; stop: () => void }>(null);
+  const running = useRef<{ doneOrTimedOut: Promise<unknown>; stop: () => void }>(null);
   useLayoutEffect(() => {
     let isNewest = true;
     const settle = (outcome: Omit<Judgement, "text">) => {
@@ -38,13 +38,16 @@ export function useJudgement(text: string, terms: Terms, targets: string[]) {
         {},
         { method: "POST", body, signal: controller.signal },
       ).then(
-        (trial) => settle({ trial }),
+        (draftResult) => settle({ draftResult }),
         (failure) => settle({ error: messageOf(failure) }),
       );
       const timeout = new Promise((resolve) => setTimeout(resolve, TIMEOUT_MS));
-      running.current = { turn: Promise.race([answer, timeout]), stop: () => controller.abort() };
+      running.current = {
+        doneOrTimedOut: Promise.race([answer, timeout]),
+        stop: () => controller.abort(),
+      };
     };
-    Promise.resolve(running.current?.turn).then(start);
+    Promise.resolve(running.current?.doneOrTimedOut).then(start);
     return () => {
       isNewest = false;
     };
@@ -52,11 +55,11 @@ export function useJudgement(text: string, terms: Terms, targets: string[]) {
   return { judgement: answered?.judgement, isBusy: answered?.body !== body };
 }
 
-/** One mark for each place, however many findings it gave. */
-export function marksOf(trial: DraftResult | undefined): Mark[] {
-  if (!trial) return [];
+/** The editor's marks: the draft's errors, and one mark for each place and severity of findings. */
+export function marksOf(draftResult: DraftResult | undefined): Mark[] {
+  if (!draftResult) return [];
   const decided = new Map<string, Mark & { others: number }>();
-  for (const { judged } of Object.values(trial.results)) {
+  for (const { judged } of Object.values(draftResult.results)) {
     for (const { standing, place, addr, message } of judged?.findings ?? []) {
       if (!place || standing === "waived") continue;
       const severity = standing === "undecided" ? "warning" : "error";
@@ -70,7 +73,7 @@ export function marksOf(trial: DraftResult | undefined): Mark[] {
     }
   }
   return [
-    ...trial.faults.map(({ place, message, hint }): Mark => {
+    ...draftResult.faults.map(({ place, message, hint }): Mark => {
       return { place, severity: "error", message: hint ? `${message}\n${hint}` : message };
     }),
     ...[...decided.values()].map(({ others, ...mark }) => {

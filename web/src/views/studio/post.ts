@@ -9,9 +9,9 @@ const PAUSE_MS = 150;
 /** The last response stays until the next arrives. Requests are debounced while the user types. */
 export function usePost<Path extends keyof ApiResponses>(
   path: Path,
-  question: object,
+  payload: object,
 ): FetchState<ApiResponses[Path]> & { isCurrent: boolean } {
-  const [body, epoch] = [JSON.stringify(question), useContext(Epoch)];
+  const [body, epoch] = [JSON.stringify(payload), useContext(Epoch)];
   const [fetched, setFetched] = useState<FetchState<ApiResponses[Path]> & { body?: string }>({});
   useLayoutEffect(() => {
     const controller = new AbortController();

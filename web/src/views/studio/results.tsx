@@ -2,7 +2,7 @@
 
 import { useRef } from "preact/hooks";
 import { usePage } from "../../api/client";
-import type { DraftResult, Finding, ListedPlan, Place, TargetResult } from "../../api/types";
+import type { DraftResult, Finding, ListedPlan, RuleRange, TargetResult } from "../../api/types";
 import { useHistoryState } from "../../history-state";
 import { type Route, updateRoute } from "../../route";
 import { Changes } from "../../ui/changes";
@@ -22,21 +22,23 @@ interface Props {
   targets: Targets;
   judgement: Judgement | undefined;
   route: Route;
-  onPlace: (place: Place) => void;
+  onReveal: (place: RuleRange) => void;
 }
 
-export function Results({ targets, judgement, route, onPlace }: Props) {
+export function Results({ targets, judgement, route, onReveal }: Props) {
   const picker = useRef<HTMLInputElement>(null);
-  const keys = useRanked(targets.keys, judgement?.trial);
+  const keys = useRanked(targets.keys, judgement?.draftResult);
   const key = route.on && keys.includes(route.on) ? route.on : (keys[0] ?? STATE);
   const showsDocument = Boolean(route.doc);
   const planAt = (key: string) => targets.plans.find((plan) => plan.key === key);
   const outcomeAt = (key: string): TargetResult | undefined => {
     if (!judgement) return undefined;
     if (judgement.text.trim() === "") return { not_judged: "there is no rule yet" };
-    const { trial } = judgement;
-    if (!trial) return { not_judged: "" };
-    return trial.faults.length === 0 ? trial.results[key] : { not_judged: "the rule has an error" };
+    const { draftResult } = judgement;
+    if (!draftResult) return { not_judged: "" };
+    return draftResult.faults.length === 0
+      ? draftResult.results[key]
+      : { not_judged: "the rule has an error" };
   };
   const [open, verdict] = [planAt(key), outcomeAt(key)?.judged];
   const tab = (title: string, isDocument: boolean) => (
@@ -69,9 +71,9 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
         />
       </header>
       {targets.error && <Notice tone="bad">{targets.error}</Notice>}
-      {targets.news.length > 0 && (
-        <div class="news">
-          {targets.news.map(({ tone, text }, index) => (
+      {targets.notifications.length > 0 && (
+        <div class="notifications">
+          {targets.notifications.map(({ tone, text }, index) => (
             <Notice key={index} tone={tone}>
               {text}
             </Notice>
@@ -116,7 +118,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
             findings={verdict?.findings ?? NO_FINDINGS}
             isJudged={verdict !== undefined && verdict.standing !== "abandoned"}
             open={verdict?.findings.length ? 1 : 0}
-            onPlace={onPlace}
+            onReveal={onReveal}
           />
         )}
       </Pane>
@@ -125,10 +127,10 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
   );
 }
 
-/** Worst first. While the rule has an error the rows stay where they were. */
-function useRanked(keys: string[], trial: DraftResult | undefined): string[] {
+/** Sorts the targets, worst verdict first. While the rule has an error, the last order is kept. */
+function useRanked(keys: string[], draftResult: DraftResult | undefined): string[] {
   const last = useRef<DraftResult["results"]>({});
-  if (trial?.faults.length === 0) last.current = trial.results;
+  if (draftResult?.faults.length === 0) last.current = draftResult.results;
   const rank = (key: string) => {
     const standing = last.current[key]?.judged?.standing;
     return standing ? VERDICT_STATUSES.indexOf(standing) : VERDICT_STATUSES.length;
@@ -177,7 +179,7 @@ function Document({ target }: { target: string }) {
   if (!fetched.data) return <LoadingOrError fetched={fetched} />;
   return (
     <>
-      <Pager page={fetched.data} onTurn={setIndex} />
+      <Pager page={fetched.data} onPageChange={setIndex} />
       <div class="card">
         <Code text={fetched.data.text} />
       </div>

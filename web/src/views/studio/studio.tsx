@@ -2,7 +2,7 @@
 
 import { useMemo, useState } from "preact/hooks";
 import { useFetch } from "../../api/client";
-import type { Finding, Overview, Place, Terms } from "../../api/types";
+import type { Finding, Overview, RuleRange, Terms } from "../../api/types";
 import { completion } from "../../editor/completion";
 import { Editor } from "../../editor/editor";
 import { href, navigate, type Route } from "../../route";
@@ -65,7 +65,7 @@ function editing(start: StartingPoint, drafts: Drafts) {
   const { route, description } = start;
   const now: Rule = { text: start.text, terms: start.terms };
   const kept = drafts.at(route);
-  const draft = kept?.isBare ? { text: kept.text } : kept;
+  const draft = kept?.isTextOnly ? { text: kept.text } : kept;
   const whole: Draft = { route, base: now, ...now, ...draft, description };
   const put = (changes: Partial<Draft>) => {
     const next = { ...whole, ...changes };
@@ -86,19 +86,19 @@ function DraftEditor(props: { start: StartingPoint; drafts: Drafts; route: Route
   const { terms } = draft;
   const [typed, setTyped] = useState<PolicyNaming>();
   const naming = typed ?? { name: start.route.pol ?? "", description: start.description };
-  const [revealed, setRevealed] = useState<Place>();
-  const reveal = (place: Place) => setRevealed({ ...place });
+  const [revealed, setRevealed] = useState<RuleRange>();
+  const reveal = (place: RuleRange) => setRevealed({ ...place });
   const targets = useTargets(props.root, route.on);
   const { judgement, isBusy } = useJudgement(draft.text, terms, targets.keys);
   const marked = useMemo(
-    () => judgement && { text: judgement.text, marks: marksOf(judgement.trial) },
+    () => judgement && { text: judgement.text, marks: marksOf(judgement.draftResult) },
     [judgement],
   );
   const names = useFetch("studio/names", {}, targets.changes).data;
   const complete = useMemo(() => names && completion(names), [names]);
   return (
     <div class="studio" aria-busy={isBusy}>
-      <section class="desk" aria-label="Editor">
+      <section class="editor-pane" aria-label="Editor">
         <header>
           <TermsFields terms={terms} onChange={(terms) => edit({ terms })} />
           <CopyAsPolicy rule={draft} naming={naming} onName={setTyped} />
@@ -118,7 +118,7 @@ function DraftEditor(props: { start: StartingPoint; drafts: Drafts; route: Route
           revealed={revealed}
           complete={complete}
         />
-        <Faults judgement={judgement} onPlace={reveal} />
+        <DraftErrors judgement={judgement} onReveal={reveal} />
         <footer>
           {isEdited && (
             <button type="button" onClick={discard}>
@@ -128,13 +128,15 @@ function DraftEditor(props: { start: StartingPoint; drafts: Drafts; route: Route
           <span class="grow">
             {isEdited && (drafts.isSaved(start.route) ? "Kept in this browser" : "Not saved")}
           </span>
-          {judgement?.trial && <code>sha256:{shortDigest(judgement.trial.digest)}</code>}
+          {judgement?.draftResult && (
+            <code>sha256:{shortDigest(judgement.draftResult.digest)}</code>
+          )}
           <span class="hint">
             <kbd>Ctrl</kbd> <kbd>Space</kbd> completes, <kbd>Esc</kbd> leaves
           </span>
         </footer>
       </section>
-      <Results targets={targets} judgement={judgement} route={route} onPlace={reveal} />
+      <Results targets={targets} judgement={judgement} route={route} onReveal={reveal} />
     </div>
   );
 }
@@ -160,11 +162,16 @@ function TermsFields({ terms, onChange }: { terms: Terms; onChange: (terms: Term
   );
 }
 
-function Faults(props: { judgement: Judgement | undefined; onPlace: (place: Place) => void }) {
-  const { error, trial } = props.judgement ?? {};
-  const faults = error ? [{ message: error, hint: null, place: null }] : (trial?.faults ?? []);
-  // A limit stops the rule on every target, so its message shows whichever of them is chosen.
-  const limit = Object.values(trial?.results ?? {})
+function DraftErrors(props: {
+  judgement: Judgement | undefined;
+  onReveal: (place: RuleRange) => void;
+}) {
+  const { error, draftResult } = props.judgement ?? {};
+  const faults = error
+    ? [{ message: error, hint: null, place: null }]
+    : (draftResult?.faults ?? []);
+  // If the rule ran past a limit on any target, that is shown whichever target is selected.
+  const limit = Object.values(draftResult?.results ?? {})
     .flatMap(({ judged }) => (judged?.standing === "abandoned" ? judged.findings : []))
     .find(({ standing }) => standing === "abandoned");
   const findings: Finding[] = faults.map(({ message, hint, place }) => ({
@@ -175,7 +182,7 @@ function Faults(props: { judgement: Judgement | undefined; onPlace: (place: Plac
   if (findings.length === 0) return null;
   return (
     <div class="faults" role="alert">
-      <Findings findings={findings} onPlace={props.onPlace} />
+      <Findings findings={findings} onReveal={props.onReveal} />
     </div>
   );
 }

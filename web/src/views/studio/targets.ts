@@ -10,7 +10,8 @@ import { canBeApplied } from "../plans";
 export const STATE = "state";
 
 /**
- * Limits the stored plans that can no longer be applied, since each is judged at every keystroke.
+ * The most stored plans to list that can no longer be applied. Every listed plan is judged at each
+ * keystroke.
  */
 const MAX_PAST_PLANS = 10;
 
@@ -25,7 +26,7 @@ export interface Targets {
   /**
    * Messages about the dropped files. They stay until they are dismissed or more files are dropped.
    */
-  news: Notification[];
+  notifications: Notification[];
   error: string | undefined;
   /** Counts the files that were added and removed. */
   changes: number;
@@ -43,14 +44,14 @@ function droppedNamesOf(root: string) {
   const prefix = `dropped ${root} /`;
   return {
     names: () => readAllStored(prefix).map(([, name]) => name),
-    note: (name: string) => writeStored(prefix + name, name),
+    remember: (name: string) => writeStored(prefix + name, name),
     forget: (name: string) => writeStored(prefix + name, null),
   };
 }
 
 export function useTargets(root: string, shown: string | undefined): Targets {
   const [changes, setChanges] = useState(0);
-  const [news, setNews] = useState<Notification[]>([]);
+  const [notifications, setNotifications] = useState<Notification[]>([]);
   const [isDragging, setDragging] = useState(false);
   const { data, error } = useFetch("plans", {}, changes);
   const all = data ?? [];
@@ -59,7 +60,7 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   const plans = all.filter((plan) => plan.key === shown || !leftOut.has(plan));
   const droppedNames = droppedNamesOf(root);
   const notify = (tone: Notification["tone"], text: string) =>
-    setNews((old) => [...old, { tone, text }]);
+    setNotifications((old) => [...old, { tone, text }]);
 
   // A name is remembered only once the server lists it, so a late listing never reports a file as
   // lost.
@@ -68,11 +69,11 @@ export function useTargets(root: string, shown: string | undefined): Targets {
     if (!data) return;
     const present = data.filter(({ kind }) => kind === "dropped").map(({ name }) => name);
     setLost(droppedNames.names().filter((name) => !present.includes(name)));
-    present.forEach(droppedNames.note);
+    present.forEach(droppedNames.remember);
   }, [data]);
 
   const add = async (files: Iterable<File>) => {
-    setNews([]);
+    setNotifications([]);
     let on: string | undefined;
     for (const body of [...files]) {
       try {
@@ -90,7 +91,7 @@ export function useTargets(root: string, shown: string | undefined): Targets {
     try {
       await fetchApi("studio/remove", {}, { method: "POST", body: JSON.stringify({ key }) });
       droppedNames.forget(name);
-      setNews([]);
+      setNotifications([]);
       if (key === shown) updateRoute({ on: undefined });
     } catch (failure) {
       notify("bad", messageOf(failure));
@@ -100,7 +101,7 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   const dismiss = () => {
     lost.forEach(droppedNames.forget);
     setLost([]);
-    setNews([]);
+    setNotifications([]);
   };
   useLayoutEffect(() => {
     const listening = new AbortController();
@@ -126,6 +127,7 @@ export function useTargets(root: string, shown: string | undefined): Targets {
 
   const keys = [STATE, ...plans.map(({ key }) => key)];
   const text = `The viewer was started again, and no longer has ${lost.join(", ")}.`;
-  const notices: Notification[] = lost.length > 0 ? [{ tone: "warn", text }, ...news] : news;
-  return { keys, plans, news: notices, error, changes, isDragging, add, remove, dismiss };
+  const notices: Notification[] =
+    lost.length > 0 ? [{ tone: "warn", text }, ...notifications] : notifications;
+  return { keys, plans, notifications: notices, error, changes, isDragging, add, remove, dismiss };
 }
