@@ -2,8 +2,8 @@
 
 package pravo
 
-// A value that the apply records, for people and for other roots. Unless it has
-// a name, it goes by its path.
+// An output: a value that the apply records for people and for other roots. It is
+// named by its address, unless name is set.
 #Output: {
 	$kind: "output"
 	$hcl?: bool
@@ -18,14 +18,14 @@ package pravo
 	}
 }
 
-// Conditions that every plan and apply warns of, if they do not hold.
+// Assertions that every plan and apply checks. One that fails gives a warning.
 #Check: {
 	$kind: "check"
 	$hcl?: bool
 	assert!: [...#Condition]
 }
 
-// The condition is a boolean, and the message is a string.
+// One assertion. condition must be a boolean, and error_message a string.
 #Condition: {
 	condition:     _
 	error_message: _
@@ -46,11 +46,12 @@ package pravo
 	value: string @pravo(sensitive)
 }
 
-// A value that is read together with this may not be recorded. It stands for
-// HCL's `ephemeral = true`.
+// Translated HCL uses this for a variable with `ephemeral = true`. An expression
+// that refers to it is ephemeral, so its value may not be recorded.
 #EphemeralVariable: $kind: "ephemeral_variable"
 
-// The outputs of another root, but for its sensitive ones; or all those of an OpenTofu state.
+// Reads the outputs of another root, except for the sensitive ones. It can also
+// read an OpenTofu state, and then gives all of its outputs.
 #RemoteOutputs: {
 	$kind: "remote_outputs"
 	state: {
@@ -62,13 +63,14 @@ package pravo
 	outputs?: {...}
 }
 
-// Embed this in a closed definition, so that its instances can be renamed.
+// Embed this in a closed definition, so that its instances accept $from and can be
+// renamed.
 #Movable: {
 	$from?: string
 }
 
-// Embed this in a closed definition, so that its instances take all the meta
-// fields of a struct of nodes.
+// Embed this in a closed definition, so that its instances accept all the $ fields
+// that a struct of resources can have.
 #Group: {
 	#Movable
 	$depends_on?: [..._]
@@ -77,13 +79,14 @@ package pravo
 	$imports?: [string]: _
 }
 
+// The type of a root's $settings.
 #Settings: {
 	state?:   #StateSettings
 	refresh?: "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
 	verify?:  "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
 }
 
-// Either a path, or the keys of an S3 bucket.
+// Where a state is kept: either a local path, or the settings of an S3 bucket.
 #StateSettings: {
 	backend?:    "local" | "s3"
 	path?:       string

@@ -97,9 +97,9 @@
 	git_revision?: string
 }
 
-// One entry of a plan. writes is true for a managed create, update or replace,
-// and destroys for a managed delete or replace. Only a Kubernetes admission
-// request has request.
+// One entry of a plan. writes is true if it creates, updates or replaces a managed
+// resource, and destroys is true if it deletes or replaces one. The field request
+// is present only for a Kubernetes admission request.
 #Change: {
 	addr:      string
 	type:      string

@@ -1,8 +1,8 @@
 package policies
 
-// #all the pods of #object, with Kubernetes' own names. The kubernetes provider
-// has others, and makes a list of each struct. Of its pods, only what the pack
-// reads is kept.
+// #all lists the pods of #object, with Kubernetes' own field names. The kubernetes
+// provider uses other names and wraps each struct in a list, so its pods are
+// converted. Only the fields that the pack reads are kept.
 _#PlainPods: {
 	#type:   string
 	#object: _

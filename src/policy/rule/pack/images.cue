@@ -53,10 +53,10 @@ import "strings"
 	}
 }
 
-// An image as a manifest spells it, or the start of one and then "*".
+// An image name as a manifest writes it, or a prefix of one followed by "*".
 _#ImageGlob: =~"^([^*]+[*]?|[*])$"
 
-// The #regexp for the images that match one of #globs. It never matches "", and
+// #regexp matches the images that match one of #globs. It never matches "", and
 // with no globs it matches nothing.
 _#ImagePattern: {
 	#globs: [...string]
@@ -71,8 +71,9 @@ _#ImagePattern: {
 	#regexp: "^(" + strings.Join(choices, "|") + ")"
 }
 
-// #all the images that the containers and volumes of #object pull, with "" for a
-// container that has none. In a custom resource its operator gives it one.
+// #all lists the images that the containers and volumes of #object pull. A
+// container with no image gives "", except in a custom resource, whose operator is
+// expected to supply the image.
 _#Images: {
 	#type:   string
 	#object: _

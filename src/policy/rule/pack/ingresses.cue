@@ -1,7 +1,7 @@
 package policies
 
-// Refuses to write an Ingress with a host that another one in resources has. The
-// finding is at the one that is written, so other duplicates refuse nothing.
+// Refuses to write an Ingress with a host that another Ingress in resources already
+// has. Duplicates among Ingresses that the plan does not write are ignored.
 #UniqueIngressHosts: {
 	_#Narrowed
 	resources: [...]

@@ -6,8 +6,8 @@ import "regexp"
 
 import "strings"
 
-// Which changes a rule is about, in the shape of a Gatekeeper constraint's
-// match. A change must meet every condition that is given.
+// Selects the changes that a rule applies to, in the form of a Gatekeeper
+// constraint's match. A change must meet every condition that is given.
 #Match: {
 	kinds?: [...{apiGroups?: [...string], kinds?: [...string]}]
 	scope?: "*" | "Cluster" | "Namespaced"
@@ -20,9 +20,9 @@ import "strings"
 
 _#Glob: =~"^([*]?[^*]+[*]?|[*])$"
 
-// Gives a rule of the pack its #match. The rule puts its template for a change
-// in _each, and more parameters for #Matching in _matching. Only a match with a
-// namespaceSelector reads resources.
+// Adds the parameter #match to a rule of the pack. The rule puts its constraints on
+// one change in _each, and any further parameters for #Matching in _matching.
+// resources is read only if the match has a namespaceSelector.
 _#Narrowed: {
 	#match: #Match
 	_each: {}
@@ -45,9 +45,9 @@ _#Narrowed: {
 	}
 }
 
-// A template for a change, in which #matches says whether it meets #match. What the
-// input does not tell, such as the namespace of a manifest that has none, lets
-// no change out of a rule.
+// A template for a change, in which #matches says whether the change meets #match.
+// A condition counts as met if the input lacks what it tests, as when a manifest
+// has no namespace, so missing data never exempts a change from a rule.
 #Matching: {
 	#match: #Match
 

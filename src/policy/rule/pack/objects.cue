@@ -6,8 +6,9 @@ import "regexp"
 
 import "strings"
 
-// The Kubernetes object in #object, one side of a change of #type, as a list of
-// one or none. It is the side itself, or the manifest of a kubernetes_manifest.
+// #value is a list of the one Kubernetes object in #object, or is empty if there is
+// none. #object is the before or after of a change of #type. For a
+// kubernetes_manifest, the object is its manifest.
 _#Objects: {
 	#type:   string
 	#object: _
@@ -17,8 +18,9 @@ _#Objects: {
 	]
 }
 
-// What a match asks about the Kubernetes object behind a change of #type, with
-// its #own name and namespace. A string is empty where the change does not tell.
+// The name, namespace, kind and metadata of the Kubernetes object behind a change
+// of #type. #own has the change's own name and namespace, and #sides has its after
+// and before. A string is empty if the change does not give it.
 _#Identity: {
 	#type:      string
 	#own:       _

@@ -35,7 +35,8 @@ import "strings"
 	}
 }
 
-// The security #contexts of #pod and of its #containers, with whose each is.
+// #contexts lists the security contexts of #pod and of its #containers. The owner
+// of each is its container, or null for the pod itself.
 _#Contexts: {
 	#pod: _
 	#containers: [for group in [#pod.limited, #pod.ephemeral] for container in group {container}]
@@ -120,7 +121,7 @@ _#Baseline: {
 	]
 }
 
-// What the level restricted asks beyond the baseline.
+// The checks that the level restricted adds to those of the level baseline.
 _#Restricted: {
 	#pod: _
 	let pod = #pod

@@ -2,9 +2,9 @@ package policies
 
 import "list"
 
-// The containers of #object, the after of a change of #type: a Kubernetes
-// object of any kind, or a workload of the kubernetes provider. #limited leaves
-// out ephemeral containers, which cannot have limits.
+// #all lists the containers of #object, which is the after of a change of #type.
+// That may be a Kubernetes object of any kind, or a workload of the kubernetes
+// provider. #limited leaves out ephemeral containers, which cannot have limits.
 #Containers: {
 	#type:   string
 	#object: _
@@ -15,9 +15,9 @@ import "list"
 	#all: [for pod in pods for group in [pod.limited, pod.ephemeral] for container in group {container}]
 }
 
-// #all the pods that #object describes: the #plain ones, and the #blocks in the
-// kubernetes provider's spelling. Each has its spec, its annotations, and its
-// limited and ephemeral containers.
+// #all lists the pods that #object describes. Those in #plain use Kubernetes' field
+// names, and those in #blocks use the kubernetes provider's. Each has its spec, its
+// annotations, its ephemeral containers, and its other containers in limited.
 _#Pods: {
 	#type:   string
 	#object: _
@@ -100,7 +100,7 @@ _#CustomPods: {
 	]
 }
 
-// How a finding names #container, which need have no name in a custom resource.
+// #text names #container in a finding. In a custom resource it may have no name.
 _#Named: {
 	#container: _
 	#text: [if #container.name != _|_ && #container.name != null {"the container \(#container.name)"}, "a container"][0]

@@ -8,8 +8,9 @@ import "regexp"
 
 import "strconv"
 
-// The #value of a Kubernetes quantity such as "500m" or "1Gi". It is exact, and
-// rounded away from zero to nine decimal places as Kubernetes does.
+// #value is the number that the Kubernetes quantity #text stands for, such as
+// "500m" or "1Gi". It is computed exactly, and then rounded away from zero to nine
+// decimal places, as Kubernetes does.
 #Quantity: {
 	#text: number | =~"^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,4}|[numkMGTPE]|[KMGTPE]i)?$"
 	let parts = regexp.FindSubmatch("^[+]?(-?)([0-9]*)[.]?([0-9]*)(?:[eE]([-+]?[0-9]+))?([a-zA-Z]*)$", "\(#text)")

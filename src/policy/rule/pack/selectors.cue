@@ -32,7 +32,8 @@ _#Selects: {
 	]) == 0
 }
 
-// The API server gives every namespace one more label, which manifests lack.
+// #value is a namespace's labels, plus the label with its name. The API server adds
+// that one to every namespace, but manifests lack it.
 _#NamespaceLabels: {
 	#name:     string
 	#metadata: _

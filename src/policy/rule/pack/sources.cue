@@ -6,7 +6,7 @@ import "strings"
 
 // Refuses a call of a module that is not at or under one of #sources, such as
 // "terraform-aws-modules" or "git::https://example.com/platform". A local path
-// passes unless #local is false: the calls inside it are judged too.
+// passes unless #local is false. The calls inside a local module are judged too.
 #AllowedModules: {
 	#sources: [_#Prefix, ..._#Prefix]
 	#local: *true | bool
@@ -64,15 +64,15 @@ import "strings"
 
 _#Prefix: =~"^[^*/][^*]*$"
 
-// A #pattern for whatever is at or under one of #prefixes. A prefix ends where a
-// part of the path does, so "acme" covers neither "acme-2" nor "acme.example.com".
+// #pattern matches any path at or under one of #prefixes. A prefix matches only
+// whole path segments, so "acme" covers neither "acme-2" nor "acme.example.com".
 _#Under: {
 	#prefixes: [...string]
 	#pattern: "^(" + strings.Join([for prefix in #prefixes {regexp.QuoteMeta(strings.TrimSuffix(prefix, "/"))}], "|") + ")($|[/?])"
 }
 
-// #all the ways to write #source. An address in a public registry, whose form is
-// #short, may have the registry's host or leave it out.
+// #all lists the ways to write #source. An address in a public registry may have
+// the registry's host or leave it out. #short matches the form without the host.
 _#Spellings: {
 	#source: string
 	#short:  string

@@ -4,10 +4,10 @@ import "encoding/json"
 
 import "list"
 
-// Refuses a container with no limit on cpu or memory, or one above #cpu or
-// #memory, which are Kubernetes quantities such as "500m" and "1Gi". One of the
-// two may be left out, and is then not judged. Nor is a container with one of
-// #exemptImages.
+// Refuses a container with no limit on cpu or memory, or one above #cpu or #memory,
+// which are Kubernetes quantities such as "500m" and "1Gi". If one of the two is
+// left out, it is not checked. A container whose image matches one of #exemptImages
+// is not checked either.
 #ContainerLimits: {
 	_#Narrowed
 	#cpu: *null | _#Limit
