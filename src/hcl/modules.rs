@@ -151,8 +151,8 @@ impl<'a> Modules<'a> {
             );
             let module = self.called(&call, directory, &own_path, loader)?;
             let callee = Callee {
-                // A package that people maintain lists its modules in `$modules`, so it uses the
-                // names given there.
+                // A CUE package that people maintain, unlike a translated module, lists its modules
+                // by name in `$modules`. Its import paths must use those names.
                 import_path: if prefix == MODULE_PREFIX {
                     own_path
                 } else {

@@ -71,7 +71,8 @@ pub struct Attribute {
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
     Type(Type),
-    /// Protocol 6 nests attributes that have flags of their own. The block has no blocks.
+    /// A nested attribute of protocol 6, whose inner attributes have their own flags, such as
+    /// `required`. Its `block` has only attributes, and no nested blocks.
     Nested(NestedBlock),
 }
 

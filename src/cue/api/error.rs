@@ -16,7 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// One or more independent [`Diagnostic`]s.
 ///
 /// It displays as `PATH: MESSAGE` and the positions involved. As a [`miette::Diagnostic`] it also
-/// has the source lines, of as many files as took part. A string in CUE or JSON could be a secret, so it
+/// has the source lines from every file involved. A string in CUE or JSON could be a secret, so it
 /// appears as `"…"` unless the message quotes it.
 #[derive(Clone)]
 pub struct Error {
@@ -38,7 +38,8 @@ impl Error {
 
 fn snippets_of(errors: &[Diagnostic]) -> Snippets {
     let mut snippets = Snippets::new(SnippetOptions {
-        // JSON's strings are CUE's too. In YAML and TOML a value usually has its line to itself.
+        // CUE's scanner finds the strings of JSON too. YAML and TOML are not masked, since a value
+        // there usually has a line to itself, so a snippet seldom shows any other value.
         possible_secrets: |source, until| match ["yaml", "yml", "toml"]
             .iter()
             .any(|it| has_extension(source.name(), it))

@@ -14,8 +14,8 @@ use super::{Class, Data, Diagnostic, Position, Source, Span};
 
 /// How deep lists and structs may nest. It is `serde_json`'s own limit.
 pub const MAX_DEPTH: usize = 127;
-/// The most values that a reader holds at once. Small ones take fifty times the memory of their
-/// text.
+/// The most values that a reader holds at once. In memory, a small value takes about fifty times
+/// the size of its text.
 pub const MAX_VALUES: usize = 10_000_000;
 
 /// Up to this many keys, comparing every pair is quicker than hashing them.

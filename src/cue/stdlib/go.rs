@@ -1,4 +1,5 @@
-//! The parts that follow Go's library, for a host whose own functions follow it too.
+//! Re-exports the functions that behave like those of Go's standard library, for a host whose own
+//! functions must behave that way too.
 
 pub use super::net::url::{escape_query, unescape};
 pub use super::path::{matches_glob, system::Os};

@@ -19,7 +19,7 @@ pub enum Literal {
     Deferred,
 }
 
-/// What a symbol means before an operand, and between two.
+/// A symbol such as `-`, with its meanings as a unary and as a binary operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operator(pub UnaryOp, pub BinaryOp);
 

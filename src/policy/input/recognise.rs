@@ -47,8 +47,8 @@ pub fn recognise(
     objects
 }
 
-/// Says so in a YAML error if the file has an unquoted `{{`, and so looks like an unrendered
-/// template. The braces may be in a block of text, though, so the parser's own message is kept.
+/// Extends a YAML error to say that the file looks like an unrendered template, if it has an
+/// unquoted `{{`. The braces may just be in a block of text, so the original message is kept too.
 fn blame_template(source: &Source, mut error: Diagnostic) -> Diagnostic {
     let is_action = |line: &str| {
         let before = line.split_once("{{").map(|(before, _)| before);

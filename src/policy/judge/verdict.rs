@@ -318,7 +318,8 @@ fn name_the_unknown(
         None if is_withheld => {
             format!("undecided: {value} is withheld; plan with --withhold-sensitive=false")
         }
-        // Baselines identify a finding by its message, which names a resource by its index.
+        // The unknown is in `resources`. Baselines identify a finding by its message, so that keeps
+        // the path with the resource's index. The statement names the address instead.
         None if owner.is_some() && index.is_none() => {
             diagnostic.statement = Some(format!("undecided: {value} is known only after apply"));
             format!("undecided: {unknown} is known only after apply")

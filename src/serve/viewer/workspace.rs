@@ -141,7 +141,8 @@ impl Workspace {
     /// The state as of the last reload, so that a keystroke in the studio never waits for the
     /// store.
     pub fn state_view(&self) -> Result<Arc<StateView>> {
-        // The last root that loaded will do: an edit in progress does not move its providers.
+        // Use the last outline that loaded, even if the files have changed since. Only the paths of
+        // its local providers are needed, and an edit seldom changes those.
         let outline = self.outline.lock().clone();
         let outline = outline.or_else(|| self.outline().ok());
         let unreleased = outline

@@ -54,7 +54,8 @@ pub struct TxnStart {
     pub git_revision: Option<String>,
     pub plan: Option<PlanId>,
     pub plan_digest: Option<Digest>,
-    /// The receipts of the policy versions that judge it. `None` if it is not subject to policies.
+    /// The policy versions that judge it, each as `NAME@SEQ:DIGEST`. `None` if it is not subject to
+    /// policies.
     pub policies: Option<Vec<String>>,
     /// Whether its policies see previous addresses and imported values. Absent in older entries.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

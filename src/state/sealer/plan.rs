@@ -1,4 +1,5 @@
-//! Works out what sealing to the access files would change, before anything is written.
+//! Works out what must change for the seal to match the access files (the readers file and
+//! `recovery.txt`), before anything is written.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +24,7 @@ pub struct ResealRequest {
     pub recovery: RecoveryChange,
 }
 
-/// What sealing to the access files would change.
+/// What must change for the seal to match the access files.
 pub struct ResealPlan {
     request: ResealRequest,
     pub added: Vec<String>,

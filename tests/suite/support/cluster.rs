@@ -17,7 +17,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// That of an administrator.
+    /// An administrator's bearer token.
     pub const TOKEN: &str = "token";
 
     /// Returns once the default namespace exists. Use it in `need!`.
@@ -25,7 +25,8 @@ impl Cluster {
         Cluster::serving(&rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap())
     }
 
-    /// Like `start`, with this certificate, which also vouches for those of clients.
+    /// Like `start`, but serves with this certificate, which is also the CA for client
+    /// certificates.
     pub fn serving(own: &CertifiedKey<KeyPair>) -> Option<Cluster> {
         let (etcd, server) = (program("etcd")?, program("kube-apiserver")?);
         let (kubectl, files) = (program("kubectl")?, Scratch::new());
@@ -65,19 +66,19 @@ impl Cluster {
         Some(cluster)
     }
 
-    /// Points the providers of Kubernetes and Helm at it, in every later command of `root`.
+    /// Points the Kubernetes and Helm providers at this cluster, in every later command of `root`.
     pub fn admit(&self, root: &mut Scratch) {
         root.set("KUBE_HOST", &self.url);
         root.set("KUBE_TOKEN", Cluster::TOKEN);
         root.set("KUBE_CLUSTER_CA_CERT_DATA", self.certificate());
     }
 
-    /// The one that it serves with, as PEM.
+    /// The server's certificate, as PEM.
     pub fn certificate(&self) -> String {
         self.files.read("tls.crt")
     }
 
-    /// The arguments are split at white space.
+    /// Runs kubectl against this cluster. The arguments are split at white space.
     pub fn kubectl(&self, arguments: &str) -> Ran {
         let mut command = self.files.program(&self.kubectl);
         command.args(["--server", &self.url, "--token", Cluster::TOKEN]);
@@ -91,7 +92,7 @@ impl Cluster {
         self.kubectl(&format!("{command} -f manifest"))
     }
 
-    /// Repeats a command of kubectl until it says `text`.
+    /// Repeats a command of kubectl until its output contains `text`.
     #[track_caller]
     pub fn until(&self, arguments: &str, text: &str) {
         eventually(|| match self.kubectl(arguments) {

@@ -4,7 +4,8 @@ use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-/// The value of a look-up. If it found nothing, the test ends here as skipped.
+/// Unwraps the result of looking for a program or provider. On `None` it returns from the test,
+/// which skips it.
 macro_rules! need {
     ($found:expr) => {
         match $found {

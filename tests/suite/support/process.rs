@@ -9,7 +9,7 @@ use rustls::pki_types::CertificateDer;
 
 use super::Scratch;
 
-/// Killed when it is dropped.
+/// A child process that is killed when it is dropped.
 pub struct Process(pub Child);
 
 impl Process {
@@ -32,7 +32,7 @@ impl Drop for Process {
     }
 }
 
-/// Polls until `attempt` succeeds. Its last error says what never happened.
+/// Polls until `attempt` succeeds. After 90 seconds it panics with the last error.
 #[track_caller]
 pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
     let deadline = Instant::now() + Duration::from_secs(90);

@@ -1,4 +1,4 @@
-//! A finished command, and assertions that show all of it when they fail.
+//! The result of a finished command, with assertions that print its whole output when they fail.
 
 use std::fmt;
 use std::io::Write;
@@ -55,7 +55,7 @@ impl Ran {
         self.exits(0)
     }
 
-    /// One of the two streams holds this text.
+    /// Asserts that stdout or stderr contains this text.
     #[track_caller]
     pub fn says(self, text: &str) -> Ran {
         assert!(self.holds(text), "expected {text:?}\n{self}");

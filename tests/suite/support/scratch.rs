@@ -36,7 +36,8 @@ impl Scratch {
         scratch.set("AWS_EC2_METADATA_DISABLED", "true");
         scratch.set("CHECKPOINT_DISABLE", "1");
         scratch.set("TF_CLI_CONFIG_FILE", "/dev/null");
-        // The machine's own folders of providers are below these.
+        // Hides any providers that are installed system-wide, which are found through this
+        // variable.
         scratch.set("XDG_DATA_DIRS", scratch.home().join("shared"));
         scratch
     }
@@ -110,7 +111,7 @@ impl Scratch {
         self.variables.push((name.into(), value.as_ref().into()));
     }
 
-    /// Any program, in the root and with the scratch environment.
+    /// A command for any program, to run in the root with the scratch environment.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.root()).stdin(Stdio::null());
@@ -118,7 +119,7 @@ impl Scratch {
         command
     }
 
-    /// pravo with arguments that are split at white space, not yet started.
+    /// A pravo command that has not been started. The arguments are split at white space.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_pravo"));
         command.args(arguments.split_whitespace());
@@ -129,7 +130,7 @@ impl Scratch {
         Ran::of(&mut self.command(arguments))
     }
 
-    /// With at most 2 GiB of address space.
+    /// Like `run`, with at most 2 GiB of address space.
     pub fn run_capped(&self, arguments: &str) -> Ran {
         let mut shell = self.program("sh");
         shell.args(["-c", r#"ulimit -v 2097152 && exec "$0" "$@""#]);
@@ -137,7 +138,7 @@ impl Scratch {
         Ran::of(shell.args(arguments.split_whitespace()))
     }
 
-    /// For arguments that hold spaces.
+    /// Like `run`, for arguments that contain spaces.
     pub fn run_args(&self, arguments: &[&str]) -> Ran {
         Ran::of(self.command("").args(arguments))
     }

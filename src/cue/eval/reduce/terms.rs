@@ -289,8 +289,8 @@ impl Reducer<'_> {
         }
     }
 
-    /// The term for the value of a field or an element. The elements in a copy of a judged list are
-    /// not entries, so such a copy is left to the evaluator.
+    /// The term for the value of a field or an element. Only the elements of a judged list itself
+    /// get findings of their own, and those of a copy do not, so a copy is left to the evaluator.
     fn copied(&mut self, id: ExprId, env: EnvId) -> Term {
         let (code, judging) = (self.ev.code(), self.judging);
         let span = code.nodes[id].span;

@@ -49,12 +49,13 @@ pub struct PlanJson<'a> {
     /// Terraform says `false` if resources were left out, by `-target` or by deferring them.
     pub complete: Option<bool>,
     pub variables: Option<BTreeMap<String, Variable>>,
-    /// The entries of `resource_changes`, in runs.
+    /// The entries of `resource_changes`, in the consecutive chunks that were parsed in parallel.
     changes: Vec<Vec<Entry<'a>>>,
     pub resource_drift: Option<Vec<Drifted>>,
     pub output_changes: Option<BTreeMap<String, Delta<'a>>>,
     pub relevant_attributes: Option<Vec<Relevant>>,
-    /// The planned values and those of the prior state, as far as they matter.
+    /// The planned values, then those of the prior state. Each is read only if it adds something to
+    /// `resource_changes`, and is otherwise empty.
     pub values: [Values<'a>; 2],
     checks: Vec<Check>,
     pub configuration: Option<Configuration>,

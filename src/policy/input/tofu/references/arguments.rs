@@ -19,8 +19,8 @@ use crate::policy::input::tofu::configuration::Block;
 #[derive(Default)]
 struct InstanceProvenance {
     arguments: BTreeMap<String, Provenance>,
-    /// Of the expressions that are the same for all instances of the block. It is either complete
-    /// or empty.
+    /// The provenance of the expressions that are the same for all instances of the block. It has
+    /// either all of those or none, in which case they are in `own`.
     shared: Vec<Provenance>,
     /// Of the other expressions.
     own: Vec<Provenance>,

@@ -50,7 +50,8 @@ pub struct SourceArgument {
     pub dynamic_references: Vec<ReferencePath>,
 }
 
-/// A variable's type, as far as converting to it moves or drops anything.
+/// A variable's type constraint, with only the detail needed to tell whether converting a value to
+/// it reorders or drops any of its members.
 #[derive(Default)]
 pub enum VariableType {
     #[default]
