@@ -148,6 +148,11 @@ fn cue_itself_accepts_the_generated_packages() {
             format!("package main\n{import}\n${name}: p.#Provider\n"),
         );
     }
+    scratch.write(
+        "policy.cue",
+        "package main\nimport \"pravo.dev/pravo\"\nimport \"pravo.dev/policies\"\n\
+         tags: pravo.#Policy & {rule: policies.#RequiredTags}\n",
+    );
     scratch.run("init").succeeds().never_says("Warning");
     let vet = |attributes: &str| {
         let resource = format!("a: $random.#Resource.random_string & {{{attributes}}}");

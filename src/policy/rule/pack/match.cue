@@ -81,15 +81,15 @@ _#Narrowed: {
 		kinds: [if entry.kinds != _|_ && len(entry.kinds) > 0 {entry.kinds}, ["*"]][0]
 		groups: [if entry.apiGroups != _|_ && len(entry.apiGroups) > 0 {entry.apiGroups}, ["*"]][0]
 	}]
-	let named = [for entry in entries for kind in entry.kinds {kind}]
-	let groups = [for entry in entries for one in entry.groups {one}]
+	let namedKinds = [for entry in entries for kind in entry.kinds {kind}]
+	let namedGroups = [for entry in entries for one in entry.groups {one}]
 	let isProvided = type =~ "^kubernetes_"
 	let isScale = #scale != _|_ && type == "Scale"
 
-	// hasKind implies this. From it pravo can tell which kinds a rule's fields must fit.
+	// A looser form of hasKind, from which pravo can tell the kinds to check names against.
 	let isNamed = len(entries) == 0 || isScale ||
-	(list.Contains(named, "*") || list.Contains(named, type) || isProvided) &&
-	(list.Contains(groups, "*") || group == _|_ || list.Contains(groups, group))
+	(list.Contains(namedKinds, "*") || list.Contains(namedKinds, type) || isProvided) &&
+	(list.Contains(namedGroups, "*") || group == _|_ || list.Contains(namedGroups, group))
 	let hasKind = len(entries) == 0 || isScale || len([
 		for entry in entries for kind in entry.kinds
 		if kind == "*" || kind == type || isProvided && strings.ToLower(kind) == object.#providedKind
