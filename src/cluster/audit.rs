@@ -26,7 +26,10 @@ impl AuditScope {
         policies: &[Policy],
     ) -> Result<AuditScope, ClusterError> {
         let mut consulted = Vec::new();
-        for name in policies.iter().flat_map(Policy::picked_kinds) {
+        for name in policies
+            .iter()
+            .flat_map(Policy::kubernetes_kinds_in_resources)
+        {
             consulted.extend(discovery.named(&name)?.into_iter().cloned());
         }
         let is_concerned = |kind: &Kind| {

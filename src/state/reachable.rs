@@ -18,7 +18,7 @@ pub async fn objects(store: &dyn Store, snapshot: &Snapshot) -> Result<Vec<(Dige
     let heads = archived_heads(store, head).await?;
     let keyring = Vec::from_iter(seal.map(|it| it.keyring));
     let roles = Vec::from_iter(seal.and_then(|it| it.roles));
-    let leases = head.leases.iter().map(|it| it.claim).collect();
+    let leases = head.leases.iter().map(|it| it.lock_set_id).collect();
     let transactions = log.entries.iter().map(|it| it.object).collect();
     let groups = [
         (ObjectKind::Keyring, keyring),

@@ -115,13 +115,13 @@ impl Context {
 
     /// Whether secrets are redacted in output that describes a run or a root.
     pub fn withholds_secrets(&self) -> bool {
-        self.withholds_unless_named(false)
+        self.withholds_unless_requested(false)
     }
 
     /// Whether secrets are redacted. `--withhold-sensitive` decides if it is given. Otherwise they
-    /// are, unless `is_named` says that the user asked for this very value.
-    pub fn withholds_unless_named(&self, is_named: bool) -> bool {
-        self.flags.withhold_sensitive.unwrap_or(!is_named)
+    /// are, unless `is_requested`: the user asked for this very value, by name or as data.
+    pub fn withholds_unless_requested(&self, is_requested: bool) -> bool {
+        self.flags.withhold_sensitive.unwrap_or(!is_requested)
     }
 
     pub fn identity(&self) -> Option<&str> {

@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> CommandResult {
         return Ok(Exit::Success);
     }
     let is_for_a_program = context.json() || arguments.raw;
-    if context.withholds_unless_named(arguments.expression.is_some() && is_for_a_program) {
+    if context.withholds_unless_requested(arguments.expression.is_some() && is_for_a_program) {
         root.find_secrets(context.variables(), context.secrets());
     }
     match root.settings(context.variables())? {
@@ -53,7 +53,7 @@ fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> Com
     // inside a struct that was asked for.
     let is_named = arguments.expression.is_some()
         && (context.json() || arguments.raw || raw.is_some() || root.is_sensitive(value));
-    let withholds = context.withholds_unless_named(is_named);
+    let withholds = context.withholds_unless_requested(is_named);
     let copied = context.secrets().distinctive();
     if let Some(text) = raw.filter(|_| arguments.raw && !withholds && !context.json()) {
         context.out_exact(text);

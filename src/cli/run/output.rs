@@ -23,7 +23,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let tags = arguments.tags.resolve()?;
     let state = setup::state(context, &tags, OpenMode::Values).await?;
-    let withholds = context.withholds_unless_named(arguments.name.is_some() || context.json());
+    let withholds = context.withholds_unless_requested(arguments.name.is_some() || context.json());
     if withholds {
         cli::root::find_secrets(context, &tags, Some(&state.snapshot()));
     }

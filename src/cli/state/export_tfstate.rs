@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let path = arguments.file.filter(|path| path.as_os_str() != "-");
-    if path.is_none() && (io::stdout().is_terminal() || context.withholds_unless_named(true)) {
+    if path.is_none() && (io::stdout().is_terminal() || context.withholds_unless_requested(true)) {
         let message = "an OpenTofu state holds its secrets in the clear; name a file for it";
         return Err(Failure::error(message));
     }

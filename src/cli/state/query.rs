@@ -20,7 +20,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let state = arguments.target.open(OpenMode::Values, context).await?;
-    let withholds = context.withholds_unless_named(context.json() || arguments.raw);
+    let withholds = context.withholds_unless_requested(context.json() || arguments.raw);
     if withholds {
         arguments.target.find_secrets(&state.snapshot(), context)?;
     }

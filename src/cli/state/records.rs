@@ -21,7 +21,7 @@ pub async fn show(address: Address, target: &StateFlags, context: &Context) -> C
     let record = snapshot.get(&address).ok_or(Error::NoRecord(address))?;
     let (facts, values) = (&record.resource.facts, &record.resource.values);
     let mut hidden = Vec::new();
-    let withholds = context.withholds_unless_named(context.json());
+    let withholds = context.withholds_unless_requested(context.json());
     if withholds {
         target.find_secrets(&snapshot, context)?;
         hidden.clone_from(&values.sensitive);

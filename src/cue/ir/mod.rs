@@ -143,7 +143,8 @@ pub struct StructLiteral {
     pub decls: IdRange<Decl>,
     /// It has embeddings or comprehensions.
     pub embeds: bool,
-    /// Its braces alone do not make the value a struct: `{5, #unit: "s"}` is 5.
+    /// Its braces alone do not make the value a struct: `{5, #unit: "s"}` is 5. That is so if it
+    /// `embeds`, and for the body of a comprehension.
     pub may_be_scalar: bool,
     /// It has a `...`.
     pub open: bool,

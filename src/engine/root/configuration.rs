@@ -110,7 +110,7 @@ impl<'a> ConfigurationReader<'a> {
             self.unknown_inputs.extend(self.specification.reads(body));
             bodies.extend(self.specification.cue.blocked(body));
         }
-        let is_call = self.marker == Some(Marker::Provided(Mode::Call));
+        let is_call = self.marker == Some(Marker::ProviderNode(Mode::Call));
         let mut attributes = self.specification.attributes(self.node);
         for (name, attribute) in attributes.iter().filter(|(name, _)| guarded.contains(name)) {
             self.path.0.push(AttrStep::Key(name.clone()));
@@ -270,7 +270,8 @@ impl<'a> ConfigurationReader<'a> {
         };
         if let AttrStep::Index(index) = *last {
             let arguments = self.specification.field(schema, "args");
-            let is_argument = self.marker == Some(Marker::Provided(Mode::Call)) && above.len() == 1;
+            let is_argument =
+                self.marker == Some(Marker::ProviderNode(Mode::Call)) && above.len() == 1;
             let cue = &mut self.specification.cue;
             let parameter = (arguments.filter(|_| is_argument))
                 .and_then(|arguments| cue.elements(arguments).get(index).copied());

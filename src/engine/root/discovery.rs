@@ -207,7 +207,7 @@ impl DiscoveryWalk<'_> {
         if has_meta_fields {
             let mut inside = self.found.marked[before.0..].iter();
             let holds_resources = self.found.waiting.len() > before.1
-                || inside.any(|marked| matches!(marked.marker, Marker::Provided(_)));
+                || inside.any(|marked| matches!(marked.marker, Marker::ProviderNode(_)));
             self.found.groups.push(Group {
                 address: Address::from_path(&self.path),
                 value,

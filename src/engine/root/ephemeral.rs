@@ -50,7 +50,7 @@ impl Root {
             Marker::Output => format!(
                 "output {address} references {input}; outputs are recorded in state, so ephemeral values cannot be used in them"
             ),
-            Marker::Provided(Mode::Call) => format!(
+            Marker::ProviderNode(Mode::Call) => format!(
                 "{address}: args reference {input}; function results may be recorded in state, so ephemeral values cannot be passed to a function"
             ),
             _ => format!(

@@ -165,7 +165,7 @@ impl Graph {
     fn is_node(&self, address: &Address) -> bool {
         matches!(
             self.markers.get(address),
-            Some(Marker::Provided(_) | Marker::RemoteOutputs)
+            Some(Marker::ProviderNode(_) | Marker::RemoteOutputs)
         )
     }
 
@@ -183,7 +183,7 @@ impl Graph {
         dependencies.extend(around.iter().flat_map(|list| list.reads.clone()));
         dependencies.retain(|read| read != address && self.is_node(read));
         let kind = match marked.marker {
-            Marker::Provided(mode) => {
+            Marker::ProviderNode(mode) => {
                 let instance = providers.binding(specification, marked, mode)?;
                 // A function runs on an unconfigured provider.
                 if mode != Mode::Call {
@@ -214,7 +214,7 @@ impl Graph {
         self.translated
             .extend(is_translated.then(|| address.clone()));
         let (mut depends_on_nodes, mut depends_on_groups) = (None, Vec::new());
-        if marked.marker == Marker::Provided(Mode::Data) {
+        if marked.marker == Marker::ProviderNode(Mode::Data) {
             let own = depends_on.map(|list| DependsOn::of(specification, list));
             let lists = around.into_iter().chain(&own);
             depends_on_groups.extend(lists.clone().flat_map(|list| list.groups.clone()));

@@ -228,7 +228,7 @@ impl Inspection {
 }
 
 fn is_recorded(marker: Marker) -> bool {
-    matches!(marker, Marker::Provided(Mode::Managed | Mode::Data))
+    matches!(marker, Marker::ProviderNode(Mode::Managed | Mode::Data))
 }
 
 fn is_policy(specification: &mut Specification, value: Value) -> bool {

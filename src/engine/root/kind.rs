@@ -7,7 +7,8 @@ pub const MARKER: &str = "$kind";
 /// The kind of a struct, as its `$kind` field gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marker {
-    Provided(Mode),
+    /// A resource, a data source, or any other node that a provider serves.
+    ProviderNode(Mode),
     RemoteOutputs,
     Env,
     SecretEnv,
@@ -20,10 +21,10 @@ pub enum Marker {
 
 impl Marker {
     const ALL: [(&str, Marker); 12] = [
-        ("resource", Marker::Provided(Mode::Managed)),
-        ("data", Marker::Provided(Mode::Data)),
-        ("ephemeral", Marker::Provided(Mode::Ephemeral)),
-        ("call", Marker::Provided(Mode::Call)),
+        ("resource", Marker::ProviderNode(Mode::Managed)),
+        ("data", Marker::ProviderNode(Mode::Data)),
+        ("ephemeral", Marker::ProviderNode(Mode::Ephemeral)),
+        ("call", Marker::ProviderNode(Mode::Call)),
         ("remote_outputs", Marker::RemoteOutputs),
         ("env", Marker::Env),
         ("secret_env", Marker::SecretEnv),
@@ -55,16 +56,16 @@ impl Marker {
     pub fn is_ephemeral(self) -> bool {
         matches!(
             self,
-            Marker::Provided(Mode::Ephemeral) | Marker::SecretEnv | Marker::EphemeralVariable
+            Marker::ProviderNode(Mode::Ephemeral) | Marker::SecretEnv | Marker::EphemeralVariable
         )
     }
 
     pub fn noun(self) -> &'static str {
         match self {
-            Marker::Provided(Mode::Managed) => "a resource",
-            Marker::Provided(Mode::Data) => "a data source",
-            Marker::Provided(Mode::Ephemeral) => "an ephemeral resource",
-            Marker::Provided(Mode::Call) => "a function call",
+            Marker::ProviderNode(Mode::Managed) => "a resource",
+            Marker::ProviderNode(Mode::Data) => "a data source",
+            Marker::ProviderNode(Mode::Ephemeral) => "an ephemeral resource",
+            Marker::ProviderNode(Mode::Call) => "a function call",
             Marker::RemoteOutputs => "a reader of remote outputs",
             Marker::Env | Marker::SecretEnv => "an environment variable",
             Marker::EphemeralVariable => "an ephemeral variable",

@@ -44,7 +44,7 @@ impl Root {
                 };
                 match self.graph.markers.get(&address) {
                     Some(Marker::Env | Marker::SecretEnv | Marker::EphemeralVariable) => {}
-                    Some(Marker::Provided(Mode::Call)) => {
+                    Some(Marker::ProviderNode(Mode::Call)) => {
                         if calls.insert((address.clone(), is_certain)) {
                             let arguments = self.referents(&address);
                             is_open |= arguments.is_none();

@@ -74,7 +74,7 @@ impl Root {
         ty: &Type,
         sensitive: &[AttrPath],
     ) -> Data {
-        if self.graph.markers.get(address) != Some(&Marker::Provided(Mode::Ephemeral)) {
+        if self.graph.markers.get(address) != Some(&Marker::ProviderNode(Mode::Ephemeral)) {
             let marked = self.marks_on(address, value);
             return value.to_data_as(ty, &[sensitive, &marked].concat());
         }

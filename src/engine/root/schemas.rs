@@ -94,7 +94,7 @@ impl Specification {
     fn type_name(&mut self, node: Value) -> Option<TypeName> {
         let source = self.text(node, "$source")?.parse().ok()?;
         let member = match self.marker(node)? {
-            Marker::Provided(mode) => Some((mode, self.text(node, "$type")?)),
+            Marker::ProviderNode(mode) => Some((mode, self.text(node, "$type")?)),
             Marker::Provider => None,
             _ => return None,
         };

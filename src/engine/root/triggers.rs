@@ -39,7 +39,7 @@ impl MetaReader<'_> {
             let mut resources = Vec::new();
             for address in named {
                 let node = specification.at(address)?;
-                if specification.marker(node) == Some(Marker::Provided(Mode::Managed)) {
+                if specification.marker(node) == Some(Marker::ProviderNode(Mode::Managed)) {
                     resources.push(address.clone());
                 }
             }

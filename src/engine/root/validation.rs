@@ -38,12 +38,12 @@ impl Root {
         };
         let sources: HashSet<_> = self.instances().map(|instance| &instance.source).collect();
         Ok(DeclarationCounts {
-            calls: count(Marker::Provided(Mode::Call)),
-            data_sources: count(Marker::Provided(Mode::Data)),
-            ephemeral: count(Marker::Provided(Mode::Ephemeral)),
+            calls: count(Marker::ProviderNode(Mode::Call)),
+            data_sources: count(Marker::ProviderNode(Mode::Data)),
+            ephemeral: count(Marker::ProviderNode(Mode::Ephemeral)),
             outputs: count(Marker::Output),
             providers: sources.len(),
-            resources: count(Marker::Provided(Mode::Managed)),
+            resources: count(Marker::ProviderNode(Mode::Managed)),
         })
     }
 
@@ -61,7 +61,7 @@ impl Root {
                 Marker::Provider if !configured.contains(address) => {
                     specification.configuration(address).map(drop)
                 }
-                Marker::Provided(_) | Marker::Provider | Marker::Output => {
+                Marker::ProviderNode(_) | Marker::Provider | Marker::Output => {
                     self.configuration(address).map(drop)
                 }
                 Marker::Env | Marker::SecretEnv => {

@@ -39,7 +39,7 @@ impl Policy {
 
     /// The Kubernetes kinds that the rule selects from `resources`. Providers' types and a table's
     /// `default` are left out.
-    pub fn picked_kinds(&self) -> BTreeSet<Arc<str>> {
+    pub fn kubernetes_kinds_in_resources(&self) -> BTreeSet<Arc<str>> {
         let mut names = self.kinds_in_resources();
         names.retain(|name| !name.contains('_') && &**name != "default");
         names

@@ -129,7 +129,7 @@ impl Reloader {
     /// pass.
     fn require_watches(&self, policy: &Policy) -> Result<(), WebhookError> {
         let name = policy.name.clone();
-        let mut picked = policy.picked_kinds().into_iter();
+        let mut picked = policy.kubernetes_kinds_in_resources().into_iter();
         if policy.needs_resources() && self.watched.is_empty() {
             return Err(WebhookError::NoWatch(name));
         }

@@ -161,7 +161,8 @@ pub struct Lease {
     pub pid_space: String,
     pub renewed: Timestamp,
     /// The digest of the object that holds the `LockSet`.
-    pub claim: Digest,
+    #[serde(rename = "claim")]
+    pub lock_set_id: Digest,
 }
 
 /// What a lease locks. This may be large, so it is a separate object that is written once.

@@ -35,7 +35,7 @@ pub fn acquire(
         pid: std::process::id(),
         pid_space: liveness::pid_space().into(),
         renewed: now(),
-        claim: draft.add(object),
+        lock_set_id: draft.add(object),
     };
     (draft.locks_mut()).insert(LeaseHolder::new(lease, wanted, start, secrets));
     Ok(())

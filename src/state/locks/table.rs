@@ -92,11 +92,14 @@ impl LockTable {
     ) -> Result<LockTable> {
         let holders = run_concurrently(leases.iter().map(|lease| async move {
             let lease = lease.clone();
-            if let Some(known) = (self.holders.iter()).find(|it| it.lease().claim == lease.claim) {
+            if let Some(known) =
+                (self.holders.iter()).find(|it| it.lease().lock_set_id == lease.lock_set_id)
+            {
                 return Result::Ok(known.with_lease(lease));
             }
-            let (lock_set, secrets): (LockSet, Option<_>) =
-                codec.load(store, ObjectKind::Lease, lease.claim).await?;
+            let (lock_set, secrets): (LockSet, Option<_>) = codec
+                .load(store, ObjectKind::Lease, lease.lock_set_id)
+                .await?;
             let start = lock_set.start.read(&Document::TxnStart)?;
             let secrets = secrets.unwrap_or_default();
             Ok(LeaseHolder::new(lease, lock_set, start, secrets))

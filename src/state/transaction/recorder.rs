@@ -219,7 +219,7 @@ impl Recorder {
             ..TxnFinish::of(&signed_start, finish.status, finish.summary.clone())
         };
         log::append_finished(draft, start, signed_start, txn_finish, finish.error.clone())?;
-        Ok((versions, own.lease().claim))
+        Ok((versions, own.lease().lock_set_id))
     }
 
     /// A log entry for each of this transaction's intents to create that is still open.

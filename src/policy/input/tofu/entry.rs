@@ -62,7 +62,7 @@ pub fn is_read(entry: &Entry, sides: &Sides, is_old: bool) -> bool {
 
 /// Whether the object exists after the apply. One that was found to be gone already is listed as
 /// unchanged, with no values.
-pub fn remains(entry: &Entry, action: Action) -> bool {
+pub fn exists_after_apply(entry: &Entry, action: Action) -> bool {
     match action {
         Action::Delete | Action::Forget => false,
         Action::NoOp | Action::Move => entry.change.before.or(entry.change.after).is_some(),

@@ -22,7 +22,7 @@ use pravo_cue::{Data, Diagnostic, Source};
 
 use configuration::Configuration;
 use entry::{
-    TofuDetails, action, change, is_read, notes, provider, remains, require_values,
+    TofuDetails, action, change, exists_after_apply, is_read, notes, provider, require_values,
     requires_replace,
 };
 use json::{Actions, Entry, PlanJson};
@@ -145,9 +145,9 @@ fn plan_object(
     }
     PlanObject {
         address: entry.address.clone(),
-        remains: remains(entry, action) && entry.deposed.is_none(),
-        is_resource: entry.mode == Mode::Managed && remains(entry, action),
-        is_written: action.writes(entry.mode),
+        exists_after_apply: exists_after_apply(entry, action) && entry.deposed.is_none(),
+        is_resource: entry.mode == Mode::Managed && exists_after_apply(entry, action),
+        is_created_or_updated: action.writes(entry.mode),
         sides,
     }
 }
@@ -288,6 +288,6 @@ fn is_destroy_plan(entries: &[(&Entry, Action)], configuration: Option<&Configur
     let mut current =
         all.filter(|(entry, _)| entry.mode == Mode::Managed && entry.deposed.is_none());
     (current.clone())
-        .all(|(entry, action)| !remains(entry, action) && entry.action_reason.is_none())
+        .all(|(entry, action)| !exists_after_apply(entry, action) && entry.action_reason.is_none())
         && current.any(|(entry, action)| action == Action::Delete && is_declared(entry))
 }

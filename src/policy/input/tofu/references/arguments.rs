@@ -50,7 +50,7 @@ impl Resolver<'_> {
             .revealed_after(&mut self.memo.reader, &Selection::All)
             .unwrap_or(Data::Null);
         let frame = object
-            .remains
+            .exists_after_apply
             .then(|| self.frame(module, place.block, place.key))
             .flatten();
         let mut found = match frame {
@@ -60,7 +60,10 @@ impl Resolver<'_> {
 
         let mut keys = KeyValues::new();
         found.arguments.retain(|_, origins| !origins.is_empty());
-        if object.remains && !found.arguments.is_empty() && wanted.contains(&"references") {
+        if object.exists_after_apply
+            && !found.arguments.is_empty()
+            && wanted.contains(&"references")
+        {
             let lists = found
                 .arguments
                 .iter()
@@ -112,7 +115,9 @@ impl Resolver<'_> {
                 planned
                     .get(name)
                     .is_some_and(|it| self.contradicts(&value, it))
-                    || object.is_written && place.module == 0 && self.is_irrelevant(&value, written)
+                    || object.is_created_or_updated
+                        && place.module == 0
+                        && self.is_missing_from_relevant_attributes(&value, written)
             });
             has_stale |= is_stale;
             let origins = if is_stale {
@@ -120,7 +125,7 @@ impl Resolver<'_> {
             } else {
                 value.origins()
             };
-            match syntax.expressions.is_closed(written.id) {
+            match syntax.expressions.has_no_free_variables(written.id) {
                 true => found.shared.push(origins.clone()),
                 false => found.own.push(origins.clone()),
             }

@@ -77,7 +77,10 @@ impl InstanceKey {
 
 impl InstanceIndex {
     pub fn new(objects: &[PlanObject]) -> InstanceIndex {
-        let remaining = objects.iter().zip(0..).filter(|(object, _)| object.remains);
+        let remaining = objects
+            .iter()
+            .zip(0..)
+            .filter(|(object, _)| object.exists_after_apply);
         let mut instances =
             Vec::from_iter(remaining.map(|(object, at)| (object.address.clone(), at)));
         instances.sort();

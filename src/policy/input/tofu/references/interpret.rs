@@ -88,7 +88,7 @@ impl Resolver<'_> {
         if !self.budget.spend(1) {
             return AbstractValue::unknown();
         }
-        if !frame.syntax.expressions.is_closed(id) {
+        if !frame.syntax.expressions.has_no_free_variables(id) {
             return stacker::maybe_grow(super::RED_ZONE, super::STACK, || self.node(id, frame));
         }
         if let Some(known) = self.memo.closed.get(&(frame.module, id)) {

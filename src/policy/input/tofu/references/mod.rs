@@ -55,10 +55,10 @@ const STACK: usize = 4 << 20;
 pub struct PlanObject {
     pub address: Arc<str>,
     /// Whether it is there after the apply, for others to refer to.
-    pub remains: bool,
+    pub exists_after_apply: bool,
     /// Whether it is an entry of `resources`.
     pub is_resource: bool,
-    pub is_written: bool,
+    pub is_created_or_updated: bool,
     pub sides: Sides,
 }
 
@@ -143,7 +143,7 @@ impl LazyReferences {
         );
         let Some(block) = configuration.and_then(|it| it.resource(&instance)) else {
             // A deleted object may have no block any more. Any other has one that the plan omits.
-            let is_hidden = object.remains || configuration.is_none();
+            let is_hidden = object.exists_after_apply || configuration.is_none();
             if !is_hidden && names.contains(&"provisioners") && self.plan.files.is_some() {
                 let types = self.resolve(|resolver| resolver.removal_provisioners(&instance));
                 return KeyValues::from_iter(unless_empty("provisioners", types));

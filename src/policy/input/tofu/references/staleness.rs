@@ -18,7 +18,11 @@ impl Resolver<'_> {
     /// Whether a value that comes through a local of the root refers to an instance that is missing
     /// from the plan's `relevant_attributes`. Locals are not in the plan, so little else can reveal
     /// that one has been edited. The plan does not list what comes through `each.value`.
-    pub fn is_irrelevant(&self, value: &AbstractValue, written: &SourceArgument) -> bool {
+    pub fn is_missing_from_relevant_attributes(
+        &self,
+        value: &AbstractValue,
+        written: &SourceArgument,
+    ) -> bool {
         const MAX_CHECKED: usize = 16;
         let names = |start: &[&str]| {
             written.references.iter().any(|path| {

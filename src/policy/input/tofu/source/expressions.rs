@@ -56,7 +56,7 @@ impl Expressions {
     }
 
     /// Whether the expression has one value throughout an instance of its module.
-    pub fn is_closed(&self, id: ExprId) -> bool {
+    pub fn has_no_free_variables(&self, id: ExprId) -> bool {
         self.lowest_free[id.0].is_none()
     }
 
