@@ -81,6 +81,22 @@ fn only_writes_to_what_a_plan_writes_or_reads_make_it_stale() {
 }
 
 #[test]
+fn a_stage_may_name_a_group() {
+    let root = Fixture::new(
+        r#"
+        net: a: #Object & {name: "a"}
+        net: inner: b: #Object & {name: "b"}
+        network: #Object & {name: "c"}
+        "#,
+    );
+    root.run("plan --out p").succeeds();
+    root.run("apply p --only net")
+        .succeeds()
+        .says("Applying 2 of 3 remaining changes from p.");
+    assert_eq!(root.run("state list").stdout, "net.a\nnet.inner.b\n");
+}
+
+#[test]
 fn a_plan_is_applied_in_closed_stages() {
     let root = Fixture::new(THREE);
     root.run("plan --out p").succeeds();

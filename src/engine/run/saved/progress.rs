@@ -149,8 +149,8 @@ impl Progress {
         })
     }
 
-    /// The remaining changes that `only` names. Fails if one of them needs a change that is not
-    /// named.
+    /// The remaining changes that `only` names, by their addresses or those of their groups. Fails
+    /// if one of them needs a change that is not named.
     pub(in crate::engine::run) fn select(
         &self,
         only: &[Address],
@@ -158,12 +158,21 @@ impl Progress {
         order: &ApplyOrder,
     ) -> Result<BTreeSet<Address>> {
         let actions: BTreeMap<_, _> = self.outline.actions.iter().cloned().collect();
-        if let Some(unplanned) = only.iter().find(|at| !actions.contains_key(at)) {
-            return Err(RunError::NotInPlan(unplanned.clone()));
+        let mut named = BTreeSet::new();
+        for address in only {
+            // Only a group stands for what is below it. A resource's deposed objects are below it too.
+            let is_group = !actions.contains_key(address);
+            let planned = actions.range(address..).map(|(at, _)| at);
+            let mut members = planned
+                .take_while(|at| *at == address || is_group && at.starts_with(address))
+                .peekable();
+            if members.peek().is_none() {
+                return Err(RunError::NotInPlan(address.clone()));
+            }
+            named.extend(members.cloned());
         }
         let remaining = self.remaining();
-        let selected = only.iter().filter(|at| remaining.contains(at)).cloned();
-        let selected: BTreeSet<_> = selected.collect();
+        let selected: BTreeSet<_> = named.intersection(&remaining).cloned().collect();
         let is = |address: &Address, action: Action| actions[address] == action.into();
         let (deletes, others): (BTreeSet<_>, BTreeSet<_>) = (selected.iter().cloned())
             .partition(|at| is(at, Action::Delete) || is(at, Action::Forget));
