@@ -84,9 +84,29 @@ pub fn file(
     let unknown = Vec::from_iter(unset.filter(|_| tags.variables.contains_key(UNKNOWN_FLAG)));
     let values = Vec::from_iter(last.into_values());
     let has_any = !values.is_empty() || !unknown.is_empty();
-    has_any
-        .then(|| translate::inputs(&main.name, &values, &unknown))
-        .transpose()
+    let translated = has_any.then(|| translate::inputs(&main.name, &values, &unknown));
+    translated.transpose().map_err(|errors| {
+        let mut faults = values.iter().filter_map(|it| secret_fault(main, it));
+        faults.next().map_or(errors, Into::into)
+    })
+}
+
+/// The error for a sensitive variable whose value cannot be translated. The translator's own would
+/// quote the value: a string that has lost its quotes is an undeclared name.
+fn secret_fault(main: &PackageFiles, given: &Attribute) -> Option<Diagnostic> {
+    let inputs = main.files.iter().flat_map(|file| fields_of(file, "input"));
+    let mut marks =
+        (inputs.filter(|(name, _)| *name == given.name)).flat_map(|(_, field)| &field.attributes);
+    marks.find(|it| &*it.name == "pravo" && it.words().any(|word| word == "sensitive"))?;
+    translate::inputs(&main.name, std::slice::from_ref(given), &[]).err()?;
+    let message = format!(
+        "the value of the sensitive variable {} is not a constant; a string in it may lack its quotes",
+        given.name
+    );
+    Some(Diagnostic {
+        is_sensitive: true,
+        ..source_error(message).at(given.at.clone(), "here")
+    })
 }
 
 fn read(path: &Path, loader: &mut Loader) -> Result<Vec<Attribute>, Diagnostics> {

@@ -171,6 +171,28 @@ resource "test_object" "a" {
 }
 
 #[test]
+fn a_malformed_value_of_a_sensitive_variable_is_not_quoted() {
+    let variable = |name, is_secret| {
+        format!(
+            "variable \"{name}\" {{\ntype = map(string)\ndefault = {{}}\nsensitive = {is_secret}\n}}\n"
+        )
+    };
+    let root = need!(Estate::new(
+        &(variable("secret", true) + &variable("open", false))
+    ));
+    root.run("migrate").succeeds();
+    for value in ["{a=hunter2}", "{a=hunter2(1)}", "{a=\"x${hunter2}\"}"] {
+        root.run(&format!("plan --var secret={value}"))
+            .exits(6)
+            .says("the sensitive variable secret is not a constant")
+            .never_says("hunter2");
+        root.run(&format!("plan --var open={value}"))
+            .exits(6)
+            .says("hunter2");
+    }
+}
+
+#[test]
 fn keys_may_differ_only_in_case_and_a_source_may_come_from_locals() {
     let root = need!(Estate::new(
         r#"locals {
