@@ -2,7 +2,7 @@
 //!
 //! In `{password: "hunter2", port: "x"}` the error is in the port, and nothing says that its
 //! neighbour is a secret: a file that does not parse has no values yet. An error message never
-//! holds a secret, though. So a string is shown only if the message quotes it.
+//! holds a secret, though. So a string or a long number is shown only if the message quotes it.
 
 use std::ops::Range;
 

@@ -8,15 +8,17 @@ use super::scanner::Scanner;
 use super::token::{Kind, Literal};
 use crate::{Source, Span};
 
+/// A shorter number is too easily guessed to be a secret.
+const MIN_SECRET_DIGITS: usize = 4;
+
 /// The ranges, up to the offset `until`, of the text in strings that are values and not labels, and
-/// of the numbers that come before a sensitive mark on its line. Everything after a scanning error
+/// of long numbers other than the limits of bounds. Everything after a scanning error
 /// may be in a string, and so counts as one.
 pub fn possible_secrets(source: &Arc<Source>, until: usize) -> Vec<Range<usize>> {
     let text = source.text();
     let (start, end) = (0, text.len() as u32);
     let mut scanner = Scanner::new(source, Span { start, end }, &[]);
     let (mut contents, mut open) = (Vec::new(), Vec::new());
-    let mut numbers = Vec::<Range<usize>>::new();
     let (mut last, mut scanned) = (Kind::StartOfFile, 0);
     while scanned <= until && last != Kind::End {
         let token = match scanner.token() {
@@ -37,13 +39,13 @@ pub fn possible_secrets(source: &Arc<Source>, until: usize) -> Vec<Range<usize>>
             Kind::StringMiddle => (false, false),
             Kind::StringTail => (false, true),
             other => {
-                match other {
-                    Kind::Literal(Literal::Number) => numbers.push(start..end),
-                    Kind::Attribute if text[start..end].contains("sensitive") => {
-                        let line = start + 1 - source.line_and_column(token.span.start).1 as usize;
-                        contents.extend(numbers.drain(..).filter(|number| number.start >= line));
-                    }
-                    _ => {}
+                let is_bound = matches!(last, Kind::UnaryOrBinary(_))
+                    && text[..start].trim_end().ends_with(['<', '>', '=']);
+                if other == Kind::Literal(Literal::Number)
+                    && end - start >= MIN_SECRET_DIGITS
+                    && !is_bound
+                {
+                    contents.push(start..end);
                 }
                 let ends_label = matches!(other, Kind::Colon | Kind::Question | Kind::Bang);
                 contents.pop_if(|_| ends_label && last == Kind::String);
@@ -63,6 +65,5 @@ pub fn possible_secrets(source: &Arc<Source>, until: usize) -> Vec<Range<usize>>
         open.pop_if(|_| closes);
         (last, scanned) = (token.kind, end);
     }
-    contents.sort_by_key(|range| range.start);
     contents
 }

@@ -118,6 +118,11 @@ fn no_error_shows_a_secret_number_or_the_length_of_a_secret_list() {
     for (body, path) in [
         ("a: div(98765, 0) @pravo(sensitive)", "a: "),
         ("a: {pin: 98765 @pravo(sensitive), n: 1 & 2}", "a.n: "),
+        (
+            "a: pin: int @pravo(sensitive)\na: {pin: 98765, n: 1 & 2}",
+            "a.n: ",
+        ),
+        ("a: {\npin: 98765, n: nosuch\n} @pravo(sensitive)", "nosuch"),
         ("a: [0, 0, 0] @pravo(sensitive)\na: [_]", "a: incompatible"),
         ("_a: [0, 0, 0] @pravo(sensitive)\nb: _a[4]", "b: index out"),
     ] {
