@@ -74,7 +74,7 @@ impl Specification {
             return Ok(());
         };
         let keys = ["state", "refresh", "verify"];
-        self.check_keys(block, SETTINGS, &keys, "state, refresh and verify")?;
+        self.check_keys(block, SETTINGS, &keys, "state and refresh")?;
         let mut is_settled = true;
         for address in self.reads(block) {
             let read = self.at(&address)?;

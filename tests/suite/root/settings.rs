@@ -6,7 +6,7 @@ use crate::support::Scratch;
 #[test]
 fn faulty_settings_are_named() {
     let unknown_key =
-        "\nError: $settings.policy is not a setting (the block takes state, refresh and verify)\n";
+        "\nError: $settings.policy is not a setting (the block takes state and refresh)\n";
     for (body, message) in [
         (r#"$settings: policy: "x""#, unknown_key),
         (r#"$settings: pravo.#Settings & {policy: "x"}"#, unknown_key),
