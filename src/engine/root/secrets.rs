@@ -25,6 +25,10 @@ pub fn find_secrets(
     snapshot: Option<&Snapshot>,
     secrets: &Secrets,
 ) -> BTreeSet<String> {
+    for record in snapshot.iter().flat_map(|it| it.records()) {
+        let values = &record.resource.values;
+        secrets.add_maps(&values.attributes, &values.sensitive);
+    }
     let Ok(mut specification) = Specification::load(directory, tags, functions) else {
         return BTreeSet::new();
     };

@@ -36,7 +36,7 @@ pub struct DeclaredObject<'a> {
     pub object: &'a ConvertedObject,
     pub arguments: MarkedValue,
     pub notes: Vec<String>,
-    recorded: Value,
+    pub recorded: Value,
     schema: Arc<Schema>,
     /// False if its id is that of a dependency, as a bucket policy has the id of its bucket.
     has_own_id: bool,

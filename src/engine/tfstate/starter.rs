@@ -12,7 +12,7 @@ use super::declarations::DeclaredObject;
 use super::expressions::{ExpressionWriter, GeneratedStrings, WriteTarget};
 use super::tree::{Scope, Tree};
 use crate::engine::root::local_names;
-use crate::model::{Address, AttrPath, AttrStep, Mode, ProviderSource};
+use crate::model::{Address, AttrPath, AttrStep, Mode, ProviderSource, Secrets, Value};
 
 const HEADING: &str = "\
 // Written by \"pravo state import-tfstate\" as a start: edit it freely.
@@ -61,6 +61,7 @@ impl ConvertedState {
             origins: &origins,
             secrets: Vec::new(),
         };
+        let secrets = self.secrets(declared);
         let groups = self
             .objects
             .iter()
@@ -69,10 +70,10 @@ impl ConvertedState {
         let mut tree = Tree::default();
         for each in declared {
             let provider = &self.owners[&each.object.provider].address;
-            let declaration = each.declaration(provider, &groups, &mut writer);
+            let declaration = each.declaration(provider, &groups, &secrets, &mut writer);
             tree.insert(each.object.address.steps(), declaration);
         }
-        let outputs = self.output_statements(&mut writer);
+        let outputs = self.output_statements(&secrets, &mut writer);
         let mut statements = self.preamble(!outputs.is_empty());
         statements.extend(tree.statements(&scope));
         statements.extend(outputs);
@@ -84,6 +85,19 @@ impl ConvertedState {
             secrets: secrets.transpose()?,
             notes,
         })
+    }
+
+    /// The secrets of the whole state. OpenTofu leaves a copy of one unmarked once it has passed
+    /// through a provider, and such a copy must stay out of the public file too.
+    fn secrets(&self, declared: &[DeclaredObject]) -> Secrets {
+        let secrets = Secrets::default();
+        for each in declared {
+            secrets.add_seen(&each.recorded, &each.arguments.sensitive);
+        }
+        for output in self.outputs.values().filter(|output| output.sensitive) {
+            secrets.add_seen(&output.value, &[AttrPath::default()]);
+        }
+        secrets.distinctive()
     }
 
     /// The imports and the provider structs.
@@ -108,7 +122,7 @@ impl ConvertedState {
         vec![format!("import (\n{imports})"), structs.collect()]
     }
 
-    fn output_statements(&self, writer: &mut ExpressionWriter) -> Vec<String> {
+    fn output_statements(&self, secrets: &Secrets, writer: &mut ExpressionWriter) -> Vec<String> {
         let imported: HashSet<_> = self
             .sources()
             .iter()
@@ -127,12 +141,10 @@ impl ConvertedState {
                 continue;
             };
             let path = AttrPath(vec!["value".into()]);
+            let is_secret = output.sensitive || secrets.occur_within(&output.value);
             let mut target = WriteTarget {
                 address: &address,
-                sensitive: output
-                    .sensitive
-                    .then_some(&path)
-                    .map_or(&[], std::slice::from_ref),
+                sensitive: is_secret.then_some(&path).map_or(&[], std::slice::from_ref),
                 dependencies: None,
                 referred: Vec::new(),
             };
@@ -163,12 +175,16 @@ impl DeclaredObject<'_> {
         &self,
         provider: &Address,
         groups: &HashMap<&Address, &Address>,
+        secrets: &Secrets,
         writer: &mut ExpressionWriter,
     ) -> String {
         let facts = &self.object.resource.facts;
+        let mut sensitive = self.arguments.sensitive.clone();
+        let unmarked = self.arguments.value.replaced(&sensitive, &Value::Null);
+        add_copies(secrets, &unmarked, &AttrPath::default(), &mut sensitive);
         let mut target = WriteTarget {
             address: &self.object.address,
-            sensitive: &self.arguments.sensitive,
+            sensitive: &sensitive,
             dependencies: Some(&facts.dependencies),
             referred: Vec::new(),
         };
@@ -194,6 +210,24 @@ impl DeclaredObject<'_> {
             "{provider}.{member}.{} & {{\n{body}}}",
             AttrStep::from(&*facts.type_name)
         )
+    }
+}
+
+/// Adds the paths below `path` that hold a copy of a secret. A map with such a value is added whole,
+/// since its keys may be copies too. The elements of a list are mostly blocks, so they are searched
+/// field by field.
+fn add_copies(secrets: &Secrets, block: &Value, path: &AttrPath, found: &mut Vec<AttrPath>) {
+    for (name, argument) in block.children() {
+        let path = path.child(name);
+        match argument {
+            Value::List(elements) if elements.iter().all(|it| it.as_map().is_some()) => {
+                for (index, element) in argument.children() {
+                    add_copies(secrets, element, &path.child(index), found);
+                }
+            }
+            _ if secrets.occur_within(argument) => found.push(path),
+            _ => {}
+        }
     }
 }
 

@@ -12,6 +12,7 @@
 
 mod decoding;
 mod index;
+mod maps;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use pravo_cue::syntax::descend;
 
 use super::{AttrPath, AttrStep, Value};
 use index::{MIN_SUBSTRING_BYTES, SecretIndex};
+use maps::SecretMaps;
 
 /// The text that replaces a secret.
 pub const SENSITIVE: &str = "(sensitive)";
@@ -34,6 +36,7 @@ const MIN_COPY_LENGTH: usize = 4;
 pub struct Secrets {
     declared: Arc<Mutex<SecretIndex>>,
     seen: Arc<Mutex<SecretIndex>>,
+    maps: Arc<Mutex<SecretMaps>>,
 }
 
 /// Adding secrets.
@@ -55,10 +58,17 @@ impl Secrets {
 
     pub fn add_seen(&self, value: &Value, sensitive: &[AttrPath]) {
         insert_at(&self.seen, value, sensitive);
+        self.add_maps(value, sensitive);
     }
 
     pub fn add_declared(&self, value: &Value, sensitive: &[AttrPath]) {
         insert_at(&self.declared, value, sensitive);
+        self.add_maps(value, sensitive);
+    }
+
+    /// Notes the maps at these paths, so that where a copy of one is masked, its keys are too.
+    pub fn add_maps(&self, value: &Value, sensitive: &[AttrPath]) {
+        self.maps.lock().add(value, sensitive);
     }
 
     /// Adds the parts of `data` that are marked sensitive, as seen secrets.
@@ -71,6 +81,7 @@ impl Secrets {
         Secrets {
             declared: self.declared.clone(),
             seen: Arc::default(),
+            maps: self.maps.clone(),
         }
     }
 
@@ -126,7 +137,13 @@ impl Secrets {
                 &mut found,
             );
         }
+        let maps = self.maps.lock();
+        (found.iter_mut()).for_each(|path| maps.widen_to_copy(path, versions));
         sensitive.extend(found);
+        let types = sensitive
+            .iter()
+            .filter_map(|it| maps::type_naming(it, versions));
+        sensitive.extend(Vec::from_iter(types));
         // A path that leads into a secret may spell one of its keys.
         AttrPath::keep_outermost(sensitive);
     }

@@ -157,6 +157,44 @@ fn the_keys_of_a_sensitive_map_stay_out_of_the_starter() {
     root.run("plan --detailed-exitcode").succeeds();
 }
 
+/// OpenTofu loses the mark of a value that passes through a provider.
+#[test]
+fn unmarked_copies_of_a_secret_stay_out_of_the_starter_and_of_reports() {
+    let root = need!(beside_tofu(&["null"]));
+    root.write(
+        "main.tf",
+        r#"
+        resource "terraform_data" "a" { input = { c = sensitive({ hunterkey = "hunter2value" }) } }
+        resource "terraform_data" "whole" { input = terraform_data.a.output }
+        resource "terraform_data" "part" { input = "x=${terraform_data.a.output.c.hunterkey}" }
+        resource "terraform_data" "plain" { input = "public text" }
+        output "o" { value = terraform_data.part.output }
+        "#,
+    );
+    tofu(&root, "init").succeeds();
+    tofu(&root, "apply -auto-approve").succeeds();
+    root.run("state import-tfstate terraform.tfstate --write main.cue")
+        .succeeds()
+        .never_says("hunter");
+    let public = root.read("main.cue");
+    assert!(
+        !public.contains("hunter") && public.contains("public text"),
+        "{public}"
+    );
+    root.run("plan")
+        .succeeds()
+        .never_says("hunter")
+        .says("0 to add, 0 to change, 0 to destroy");
+    for report in [
+        "state show terraform_data.a",
+        "state show terraform_data.whole",
+        "plan --destroy",
+        "output",
+    ] {
+        root.run(report).succeeds().never_says("hunter");
+    }
+}
+
 #[test]
 fn an_estate_moves_in_stages() {
     let scratch = need!(sample_estate());
